@@ -1,0 +1,1 @@
+"""The pull-request gate for operator libraries."""

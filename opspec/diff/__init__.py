@@ -1,0 +1,22 @@
+"""Two specs to a list of changes."""
+
+from collections.abc import Iterator
+
+from opspec.diff.changes import Change
+from opspec.diff.families import Families
+from opspec.diff.ops import op_changes
+from opspec.diff.tests import test_changes, untested_ops
+from opspec.diff.unread import unread_changes
+from opspec.errors import OpspecError
+from opspec.spec.model import Spec
+
+
+def changes(base: Spec, head: Spec) -> Iterator[Change]:
+    if base.registry != head.registry:
+        raise OpspecError(f"cannot compare a {base.registry} registry with a {head.registry} one")
+    families = Families(base, head)
+    for family in families:
+        yield from op_changes(family, base, head)
+    yield from test_changes(families, base, head)
+    yield from untested_ops(families, base, head)
+    yield from unread_changes(families, base, head)

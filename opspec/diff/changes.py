@@ -1,0 +1,105 @@
+"""The kinds of change. They state facts; what each one means is for the rules to say."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from opspec.diff.families import Family
+from opspec.spec.model import Attr, Op, OpTestClass, Slot, Unread
+
+Side = Literal["input", "output", "attr"]
+Member = Slot | Attr
+
+
+class Change:
+    pass
+
+
+@dataclass(frozen=True)
+class OpAdded(Change):
+    family: Family
+
+
+@dataclass(frozen=True)
+class OpRemoved(Change):
+    """One dialect lost the op, or calls it `successor` now."""
+
+    family: Family
+    op: Op
+    successor: Op | None
+
+
+@dataclass(frozen=True)
+class OpChange(Change):
+    """A change within one dialect. `op` is the head's entry."""
+
+    family: Family
+    op: Op
+
+
+@dataclass(frozen=True)
+class GradChanged(OpChange):
+    old: Op | None
+
+
+@dataclass(frozen=True)
+class InplaceRemoved(OpChange):
+    pair: tuple[str, str]
+    key: tuple[str, str]
+
+
+@dataclass(frozen=True)
+class MemberAdded(OpChange):
+    side: Side
+    new: Member
+
+
+@dataclass(frozen=True)
+class MemberRemoved(OpChange):
+    side: Side
+    old: Member
+
+
+@dataclass(frozen=True)
+class MemberChanged(OpChange):
+    side: Side
+    old: Member
+    new: Member
+
+
+@dataclass(frozen=True)
+class Reordered(OpChange):
+    side: Side
+    old: tuple[Member, ...]
+    new: tuple[Member, ...]
+    moved: Member
+
+
+@dataclass(frozen=True)
+class OpTestChanged(Change):
+    """A test class is new (`old` is None) or different. `family` is None where its op is not in the spec."""
+
+    family: Family | None
+    old: OpTestClass | None
+    new: OpTestClass
+    had_backward: bool
+    has_backward: bool | None  # On the test's device; None where that is not known.
+
+
+@dataclass(frozen=True)
+class OpUntested(Change):
+    """An op has a backward and no test of it. `lost` is the path and name of each test that it had."""
+
+    family: Family
+    lost: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class UnreadTouched(Change):
+    family: Family | None
+    unread: Unread
+
+
+@dataclass(frozen=True)
+class UnreadMended(Change):
+    family: Family | None
+    unread: Unread

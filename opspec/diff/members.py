@@ -1,0 +1,100 @@
+"""How the inputs, outputs or attrs of one op changed in one dialect."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from opspec.diff.changes import Change, Member, MemberAdded, MemberChanged, MemberRemoved, Reordered, Side
+from opspec.diff.families import Family
+from opspec.spec.model import Attr, Op, Slot, folded
+
+
+def identity(member: Member) -> str:
+    """The same for a member in all dialects."""
+    return folded(member.alias or member.name)
+
+
+def members(op: Op, side: Side) -> Sequence[Member]:
+    return op.attrs if side == "attr" else op.inputs if side == "input" else op.outputs
+
+
+def _contract(member: Member) -> tuple[object, ...]:
+    if isinstance(member, Attr):
+        return member.type, member.default
+    return member.duplicable, member.optional
+
+
+def pair_up(old: Op, new: Op, side: Side) -> dict[int, int]:
+    """The position in `new` of each member of `old` that is still there."""
+    before, after = members(old, side), members(new, side)
+    keys: list[Callable[[int, Member], object]] = [lambda _, m: (m.name, _contract(m)), lambda _, m: m.name]
+    if new.positional:
+        keys.append(lambda _, m: m.alias or m.name)
+    if f"{side}s" in new.unnamed:
+        keys.append(lambda at, m: (at, m.type if isinstance(m, Attr) else _contract(m)))
+    pairs: dict[int, int] = {}
+    for key in keys:
+        taken = set(pairs.values())
+        free = defaultdict(list)
+        for at, member in enumerate(after):
+            if at not in taken:
+                free[key(at, member)].append(at)
+        for at, member in enumerate(before):
+            if at not in pairs and (candidates := free[key(at, member)]):
+                pairs[at] = candidates.pop(0)
+    return dict(sorted(pairs.items()))
+
+
+def member_changes(family: Family, old: Op, new: Op, side: Side) -> Iterator[Change]:
+    """What is marked `extra` is outside the contract, so it may come, change and go."""
+    before, after = members(old, side), members(new, side)
+    pairs = pair_up(old, new, side)
+    gone = [member for at, member in enumerate(before) if at not in pairs]
+    come = [member for at, member in enumerate(after) if at not in pairs.values()]
+    compared = [(before[a], after[b]) for a, b in pairs.items()]
+    for member in gone:
+        if twin := _twin(member, after, new):
+            compared.append((member, twin))
+        elif not member.extra and not _goes_with_attr(member, new):
+            yield MemberRemoved(family, new, side, member)
+    for member in come:
+        if twin := _twin(member, before, old):
+            compared.append((twin, member))
+        elif not member.extra and not _goes_with_attr(member, old):
+            yield MemberAdded(family, new, side, member)
+    for was, now in compared:
+        if was.extra and not now.extra and is_required(now) and not is_required(was):
+            yield MemberAdded(family, new, side, now)
+        elif not was.extra and (was.name, _contract(was)) != (now.name, _contract(now)):
+            yield MemberChanged(family, new, side, was, now)
+    if side != "attr" or new.positional:
+        # An optional argument in the middle shifts the later ones. Any other shift has a finding of its own.
+        shifts = (
+            new.positional and all(m.extra for m in gone) and all(m.extra or not is_required(m) for m in come)
+        )
+        ordered = {a: b for a, b in pairs.items() if _has_place(before[a]) and _has_place(after[b])}
+        places = list(ordered) if shifts else sorted(ordered.values())
+        for (at, now_at), expected in zip(ordered.items(), places, strict=True):
+            if now_at != expected:
+                orders = [tuple(filter(_has_place, listed)) for listed in (before, after)]
+                yield Reordered(family, new, side, orders[0], orders[1], before[at])
+                break
+
+
+def _twin(member: Member, others: Sequence[Member], op: Op) -> Member | None:
+    """For a member that is declared on both sides of an `#if`, the declaration that the other revision has."""
+    return None if op.positional else next((other for other in others if other.name == member.name), None)
+
+
+def _goes_with_attr(member: Member, other: Op) -> bool:
+    """Whether an input only carries an attr that the other revision lacks too."""
+    carried = member.for_attr if isinstance(member, Slot) else None
+    return carried is not None and all(attr.name != carried for attr in other.attrs)
+
+
+def _has_place(member: Member) -> bool:
+    """A generator, not the author, decides where an input that carries an attr stands."""
+    return not member.extra and not (isinstance(member, Slot) and member.for_attr)
+
+
+def is_required(member: Member) -> bool:
+    return not (member.has_default if isinstance(member, Attr) else member.optional)

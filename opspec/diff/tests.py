@@ -1,0 +1,74 @@
+"""How the tests changed, and which ops that leaves untested."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from opspec.diff.changes import OpTestChanged, OpUntested
+from opspec.diff.families import Families, Family, differentiable
+from opspec.diff.ops import is_new
+from opspec.spec.model import OpTestClass, Spec
+
+# From the surest sign that two classes are the same to the weakest: a move, then a rename.
+_SAME: tuple[Callable[[OpTestClass], object], ...] = (
+    lambda test: (test.path, test.name),
+    lambda test: (test.path.rpartition("/")[2], test.name, test.op),
+    lambda test: (test.name, test.op, test.digest),
+    lambda test: (test.name, test.op),
+    lambda test: test.digest and (test.op, test.grad, test.digest),
+)
+
+
+def _pairs(base: Spec, head: Spec) -> Iterator[tuple[OpTestClass | None, OpTestClass]]:
+    old, new = list(base.tests), list(head.tests)
+    for key in _SAME:
+        waiting = defaultdict(list)
+        for test in old:
+            waiting[key(test)].append(test)
+        unmatched = []
+        for test in new:
+            if key(test) and waiting[key(test)]:
+                yield waiting[key(test)].pop(0), test
+            else:
+                unmatched.append(test)
+        old, new = [test for tests in waiting.values() for test in tests], unmatched
+    yield from ((None, test) for test in new)
+
+
+def test_changes(families: Families, base: Spec, head: Spec) -> Iterator[OpTestChanged]:
+    # A spec lists no kernels yet for a device, so a test beside this one that checks a gradient is the sign.
+    checked = {(test.path, test.op, test.device) for test in head.tests if test.grad == "checked"}
+    for old, new in _pairs(base, head):
+        if old == new:
+            continue
+        found = families.tested_by(new)
+        has_backward: bool | None = any(differentiable(family.head) for family in found)
+        was_checked = old is not None and old.grad == "checked"
+        elsewhere = new.device and not was_checked and (new.path, new.op, new.device) not in checked
+        if new.op is None or (has_backward and elsewhere):
+            has_backward = None
+        had_backward = old is not None and any(differentiable(f.base) for f in families.tested_by(old))
+        yield OpTestChanged(next(iter(found), None), old, new, had_backward, has_backward)
+
+
+def gradient_tests(families: Families, spec: Spec) -> dict[Family, list[tuple[str, str]]]:
+    """The path and name of each test that checks an op's gradient, may do so, or says why it does not."""
+    found = defaultdict(list)
+    for test in spec.tests:
+        if test.grad != "missing" or (test.skip_marked and (test.skip_reason or "").strip()):
+            for family in families.tested_by(test):
+                found[family].append((test.path, test.name))
+    for api_test in spec.api_tests:
+        for family in {family for name in api_test.ops for family in families.named(name)}:
+            found[family].append((api_test.path, api_test.name))
+    return found
+
+
+def untested_ops(families: Families, base: Spec, head: Spec) -> Iterator[OpUntested]:
+    before, after = gradient_tests(families, base), gradient_tests(families, head)
+    unread = {entry.path for entry in head.unread}
+    for family in families:
+        lost = tuple(sorted(before.get(family, ())))
+        if family in after or not differentiable(family.head) or any(path in unread for path, _ in lost):
+            continue
+        if is_new(family, base) or (lost and differentiable(family.base)):
+            yield OpUntested(family, lost)

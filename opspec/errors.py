@@ -1,0 +1,14 @@
+"""The two ways in which opspec fails to read something."""
+
+
+class OpspecError(Exception):
+    """The command cannot run. The message names the cause, and the exit status is 2."""
+
+
+class Unreadable(Exception):
+    """One piece of source cannot be read. It is listed in the spec's `unread`, and the rest goes on."""
+
+    def __init__(self, why: str, line: int = 0) -> None:
+        super().__init__(why)
+        self.why = why
+        self.line = line

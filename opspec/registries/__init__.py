@@ -1,0 +1,32 @@
+"""Tree to spec. Each kind of registry is a subpackage."""
+
+from typing import Protocol
+
+from opspec.errors import OpspecError
+from opspec.registries.paddle import Paddle
+from opspec.spec.model import Spec
+from opspec.trees.cache import Cache
+from opspec.trees.tree import Tree
+
+
+class Registry(Protocol):
+    looks_for: str
+
+    def is_in(self, tree: Tree) -> bool: ...
+
+    def read(self, tree: Tree) -> Spec:
+        """The whole spec."""
+
+    def read_changed(self, base: Tree, head: Tree) -> tuple[Spec, Spec]:
+        """Enough of both specs to give the findings that the whole ones would."""
+
+
+def detect(cache: Cache, *trees: Tree) -> Registry:
+    """The kind of registry that the first tree with one holds."""
+    kinds: list[Registry] = [Paddle(cache)]
+    for tree in trees:
+        for kind in kinds:
+            if kind.is_in(tree):
+                return kind
+    wanted = "; ".join(kind.looks_for for kind in kinds)
+    raise OpspecError(f"no operator registry found in {trees[0].repo.path}; opspec looks for {wanted}")

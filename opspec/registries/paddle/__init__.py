@@ -1,0 +1,33 @@
+"""Reads PaddlePaddle's ops and op tests from source."""
+
+from opspec.registries.paddle.narrowing import narrow
+from opspec.registries.paddle.revision import Revision, Shelves
+from opspec.spec.model import Spec
+from opspec.trees.cache import Cache
+from opspec.trees.tree import Tree
+
+
+class Paddle:
+    looks_for = "Paddle's op YAML (paddle/phi/ops/yaml) or C++ operators (paddle/fluid/operators)"
+
+    def __init__(self, cache: Cache) -> None:
+        self._shelves = Shelves(cache)
+        self._revisions: dict[Tree, Revision] = {}
+
+    def _revision(self, tree: Tree) -> Revision:
+        if tree not in self._revisions:
+            self._revisions[tree] = Revision(tree, self._shelves)
+        return self._revisions[tree]
+
+    def is_in(self, tree: Tree) -> bool:
+        ops = self._revision(tree).ops
+        return any(path.endswith(".yaml") for path in ops.yaml.files.blobs) or bool(ops.cpp.files.blobs)
+
+    def read(self, tree: Tree) -> Spec:
+        revision = self._revision(tree)
+        return revision.spec(revision.everything())
+
+    def read_changed(self, base: Tree, head: Tree) -> tuple[Spec, Spec]:
+        before, after = self._revision(base), self._revision(head)
+        selection = narrow(before, after)
+        return before.spec(selection), after.spec(selection)

@@ -1,0 +1,108 @@
+"""Tests that call an op through Paddle's Python API and then take a gradient."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import partial
+
+from opspec.registries.paddle.harness import GRADIENT_CALLS
+from opspec.registries.pysource.outline import outline
+from opspec.spec.model import ApiTest, Op, Record, folded
+from opspec.trees.cache import Shelf
+from opspec.trees.tree import Files
+
+# A function that leads to more ops than this is a composite, and a test of it is no test of any one of them.
+_MAX_OPS_OF_A_FUNCTION = 4
+
+_TAKES_GRADIENT = re.compile(rf"[ .(](?:{'|'.join(n for n in GRADIENT_CALLS if 'check_grad' not in n)})\(")
+_NUMPY = re.compile(r"(?:np|numpy)\.[\w.]+|def \w+")
+_USED = re.compile(r"\.(\w+)|\b(\w+)[(,)]|= (\w+)\n")
+_OP_CALL = re.compile(r"C_ops\.(\w+)")
+
+
+class Uses(Record, frozen=True):
+    """The names that a top-level class or function uses."""
+
+    name: str
+    line: int
+    names: tuple[str, ...]
+
+
+def is_api_source(path: str) -> bool:
+    return path.startswith("python/paddle/") and path.endswith(".py") and "/tests/" not in path
+
+
+def _gradient_tests(files: Files, path: str) -> list[Uses]:
+    text = files.text(path)
+    found = []
+    for block in outline(text) if "def test" in text and _TAKES_GRADIENT.search(text) else ():
+        if "def test" in block.code and _TAKES_GRADIENT.search(code := _NUMPY.sub("", block.code)):
+            names = {folded("".join(groups)) for groups in set(_USED.findall(code))}
+            found.append(Uses(block.name, block.line, tuple(sorted(names))))
+    return found
+
+
+def _api_functions(files: Files, path: str) -> list[Uses]:
+    text = files.text(path)
+    found = (
+        [(block, set(_OP_CALL.findall(block.code))) for block in outline(text)] if "C_ops." in text else []
+    )
+    return [
+        Uses(b.name, b.line, tuple(sorted(ops))) for b, ops in found if 0 < len(ops) <= _MAX_OPS_OF_A_FUNCTION
+    ]
+
+
+class ApiTests:
+    """A spelling is a folded name under which a test can call an op: its own, or that of an API function."""
+
+    def __init__(self, tests: Files, api: Files, shelf: Shelf[list[Uses]]) -> None:
+        self.api = api
+        self._tests, self._shelf = tests, shelf
+
+    def functions(self, paths: Iterable[str]) -> set[tuple[str, str]]:
+        """Each op that some files of the API call, with the spelling of each function or class that does."""
+        return {
+            (op.removesuffix("_"), folded(uses.name))
+            for path in self.api.raw(path for path in paths if path in self.api.blobs)
+            for uses in self._shelf.fetch(
+                ("api", self.api.blobs[path]), partial(_api_functions, self.api, path)
+            )
+            for op in uses.names
+        }
+
+    def spellings(self, ops: Collection[Op]) -> dict[str, set[str]]:
+        """The spellings of the ops that have a backward, each with the names of the ops that it may mean."""
+        keys = {op.name.removesuffix("_") for op in ops if op.grad.maker != "none"}
+        names = {op.name.removesuffix("_"): op.name for op in ops}
+        found = defaultdict(set)
+        for key in keys:
+            found[folded(key)].add(names[key])
+        for key, spelling in self.functions(self.api.mentioning(keys if len(keys) < 12 else ["C_ops."])):
+            if key in keys:
+                found[spelling].add(names[key])
+        return found
+
+    def uses(self, path: str) -> list[Uses]:
+        if path not in self._tests.blobs:
+            return []
+        return self._shelf.fetch(
+            ("test", self._tests.blobs[path]), partial(_gradient_tests, self._tests, path)
+        )
+
+    def read(self, paths: Collection[str], ops: Collection[Op]) -> tuple[ApiTest, ...]:
+        spellings = self.spellings(ops) if paths else {}
+        found = [
+            (path, uses, {op for name in spellings.keys() & uses.names for op in spellings[name]})
+            for path in sorted(paths)
+            for uses in self.uses(path)
+        ]
+        return tuple(
+            ApiTest(path, uses.line, uses.name, tuple(sorted(ops))) for path, uses, ops in found if ops
+        )
+
+
+def spelling(files: Files, spellings: Iterable[str], among: Iterable[str]) -> list[str]:
+    """Those of some files that may hold one of the spellings."""
+    needles = [needle.encode() for needle in spellings]
+    texts = ((path, raw.lower().replace(b"_", b"")) for path, raw in files.raw(among).items())
+    return [path for path, text in texts if any(map(text.__contains__, needles))]

@@ -1,0 +1,135 @@
+"""The part of two revisions that a change can affect. Its findings equal those of the whole specs.
+
+Reading too much is only slow, as long as it is read on both sides, so each step errs that way.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from opspec.diff.families import Families, Family, differentiable
+from opspec.diff.tests import gradient_tests, untested_ops
+from opspec.registries.graph import reachable
+from opspec.registries.paddle.api_tests import spelling
+from opspec.registries.paddle.revision import Revision, Selection
+from opspec.spec.model import folded
+
+_GRAD_SUFFIX = re.compile(r"(?:_(?:double_|triple_)?grad)+$")
+_BACKWARD = re.compile(r"\bbackward *:(.*)")
+
+
+def narrow(base: Revision, head: Revision) -> Selection:
+    sides = base, head
+    selection = Selection()
+    changed_tests = base.tests.files.differing_from(head.tests.files)
+    selection.test_files = {path for side in sides for path in side.tests.affected_by(changed_tests)}
+    changed_cpp = base.ops.cpp.files.differing_from(head.ops.cpp.files)
+    affected_cpp = {path for side in sides for path in side.ops.cpp.project.affected_by(changed_cpp)}
+    selection.cpp_files = {
+        path for side in sides if affected_cpp for path in affected_cpp & {*side.ops.cpp.paths}
+    }
+
+    changed_ops = _changed_in_yaml(base, head) | _changed_in_cpp(base, head, selection.cpp_files)
+    uncalled = _less_called(base, head, changed_tests)
+    names = changed_ops | uncalled | _with_backward_among(base, head, changed_ops)
+    for path in selection.test_files:
+        before, after = (set(side.op_tests(path).tests) for side in sides)
+        names.update(test.op for test in before ^ after if test.op)
+    selection.names = set(reachable(names, lambda name: base.ops.related(name) | head.ops.related(name)))
+    _add_remaining_tests(base, head, selection, uncalled)
+    return selection
+
+
+def _changed_in_yaml(base: Revision, head: Revision) -> set[str]:
+    before, after = base.ops.yaml, head.ops.yaml
+    if before.inputs == after.inputs:
+        return set()
+    keys = before.entries.keys() | after.entries.keys()
+    changed = {key for key in keys if before.content(key) != after.content(key)}
+    return changed | {key for key, _ in before.fluid_names.items() ^ after.fluid_names.items()}
+
+
+def _changed_in_cpp(base: Revision, head: Revision, paths: set[str]) -> set[str]:
+    return {
+        name
+        for side in (base, head)
+        if paths
+        for name in side.ops.cpp.names_in(paths & {*side.ops.cpp.paths})
+    }
+
+
+def _with_backward_among(base: Revision, head: Revision, changed: set[str]) -> set[str]:
+    """The ops whose backward, of any order, may be one of the changed ones."""
+    users: dict[str, set[str]] = {}
+    for side in (base, head) if changed else ():
+        for key, placed in side.ops.yaml.entries.items():
+            for role, entry in placed:
+                for named in _BACKWARD.findall(entry.text) if role.kind != "compat" else ():
+                    for name in re.findall(r"\w+", named) or re.findall(r"\w+", entry.text):
+                        users.setdefault(role.prefix + name.removesuffix("_"), set()).add(key)
+    found = set(reachable(changed, lambda name: {_GRAD_SUFFIX.sub("", name), *users.get(name, ())}))
+    # A C++ grad maker can name any op, so it matters when an op comes or goes, or is a grad op itself.
+    named = [n for n in changed if n and (base.ops.as_backward(n) != head.ops.as_backward(n))]
+    for side in (base, head) if named else ():
+        quoting = side.ops.cpp.files.mentioning(f'"{name}"' for name in named)
+        found |= side.ops.cpp.names_in({*side.ops.cpp.project.affected_by(quoting)} & {*side.ops.cpp.paths})
+    return found
+
+
+def _less_called(base: Revision, head: Revision, changed_tests: set[str]) -> set[str]:
+    """The ops that a test of the Python API may have stopped calling."""
+    changed_api = base.api_tests.api.differing_from(head.api_tests.api)
+    names = {op for op, _ in base.api_tests.functions(changed_api) - head.api_tests.functions(changed_api)}
+    before, after = (
+        {n for p in changed_tests for uses in s.api_tests.uses(p) for n in uses.names} for s in (base, head)
+    )
+    if dropped := before - after:
+        api = base.api_tests.api
+        defining = spelling(
+            api,
+            [f"{word} {name}" for name in dropped for word in ("def", "class")],
+            api.mentioning(["C_ops."]),
+        )
+        names |= {op for op, function in base.api_tests.functions(defining) if function in dropped}
+        names |= {name for name in base.ops.all_names() if folded(name) in dropped}
+    return names
+
+
+def _add_remaining_tests(base: Revision, head: Revision, selection: Selection, uncalled: set[str]) -> None:
+    """For each op that may be left without a test of its gradient, look for one in the rest of the tree."""
+    specs = base.spec(selection), head.spec(selection)
+    families = Families(*specs)
+    untested = {change.family for change in untested_ops(families, *specs)}
+    tested = gradient_tests(families, specs[1])
+    for family in families:
+        renamed = {(op.name, op.dialect) for op in family.base if differentiable([op])} - {
+            (op.name, op.dialect) for op in family.head if differentiable([op])
+        }
+        in_doubt = family in untested or renamed or not family.names.isdisjoint(uncalled)
+        if in_doubt and family not in tested and differentiable(family.head):
+            selection.api_test_names |= family.names
+            for one in _places_to_look(base, head, family):
+                selection.test_files |= one.test_files
+                selection.api_test_files |= one.api_test_files
+                if family in gradient_tests(families, head.spec(one)):
+                    break
+
+
+def _places_to_look(base: Revision, head: Revision, family: Family) -> Iterator[Selection]:
+    """Every file that may test an op on either side, the likeliest first."""
+
+    def likeliest(paths: Iterable[str]) -> list[str]:
+        return sorted(
+            set(paths), key=lambda path: (not any(n in path for n in family.names), len(path), path)
+        )
+
+    sides, names = (base, head), set(family.names)
+    quoted = [f"{quote}{name}{quote}" for name in names for quote in "'\""]
+    quoting = likeliest(path for side in sides for path in side.tests.files.mentioning(quoted))
+    yield from (Selection(test_files={path}) for path in quoting)
+    for side in sides:
+        files = side.tests.files
+        spellings = side.api_tests.spellings(side.named(names))
+        for path in likeliest(spelling(files, spellings, files.mentioning(["grad", "backward"]))):
+            yield Selection(api_test_files={path}, api_test_names=names)
+    heirs = likeliest(path for side in sides for path in side.tests.affected_by(quoting))
+    yield from (Selection(test_files={path}) for path in heirs)

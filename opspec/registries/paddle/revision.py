@@ -1,0 +1,88 @@
+"""Paddle at one revision: any part of its spec, read on demand."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from opspec.registries.cpp.project import Scans
+from opspec.registries.paddle import harness
+from opspec.registries.paddle.api_tests import ApiTests, Uses, is_api_source
+from opspec.registries.paddle.cpp_ops import CppOps
+from opspec.registries.paddle.op_tests import FileTests, read_tests
+from opspec.registries.paddle.ops import DIALECTS, Ops
+from opspec.registries.paddle.registrations import FileOps
+from opspec.registries.paddle.yaml_index import YamlIndex
+from opspec.registries.pysource.project import Imports, Project, module_name
+from opspec.spec.model import Op, Spec, Unread
+from opspec.trees.cache import Cache, Shelf
+from opspec.trees.tree import Files, Tree
+
+
+def is_test_source(path: str) -> bool:
+    return path.endswith(".py") and (
+        path.startswith(("test/", "tests/")) or path.startswith("python/") and "/tests/" in path
+    )
+
+
+class Shelves:
+    """What is kept between revisions and between runs."""
+
+    def __init__(self, cache: Cache) -> None:
+        self.scans: Scans = {}
+        self.ops = Shelf(cache, "paddle ops", FileOps)
+        self.tests = Shelf(cache, "paddle tests", FileTests)
+        self.imports = Shelf(cache, "python imports", Imports)
+        self.uses = Shelf(cache, "paddle uses", list[Uses])
+
+
+@dataclass
+class Selection:
+    """A part of a spec. A name brings every op that has it, and a file what is in it."""
+
+    names: set[str] = field(default_factory=set)
+    cpp_files: set[str] = field(default_factory=set)
+    test_files: set[str] = field(default_factory=set)
+    api_test_files: set[str] = field(default_factory=set)
+    api_test_names: set[str] = field(default_factory=set)
+
+
+class Revision:
+    def __init__(self, tree: Tree, shelves: Shelves) -> None:
+        self._revision, self._shelves = tree.revision, shelves
+        self.ops = Ops(CppOps(tree, shelves.scans, shelves.ops), YamlIndex(tree))
+        self.tests = Project(Files(tree, is_test_source), shelves.imports, harness.MODULES, "legacy_test")
+        self.api_tests = ApiTests(self.tests.files, Files(tree, is_api_source), shelves.uses)
+
+    def everything(self) -> Selection:
+        names, tests = self.ops.all_names(), set(self.tests.files.raw(self.tests.files.blobs))
+        return Selection(names, set(self.ops.cpp.paths), tests, tests, names)
+
+    def op_tests(self, path: str) -> FileTests:
+        if path not in self.tests.files.blobs or module_name(path) in harness.MODULES:
+            return FileTests()
+        inputs = self.tests.inputs(path)
+        if not any(b"OpTest" in raw for raw in self.tests.files.raw(inputs).values()):
+            return FileTests()
+        key = tuple((used, self.tests.files.blobs[used]) for used in inputs)
+        return self._shelves.tests.fetch(key, lambda: read_tests(self.tests, path))
+
+    def named(self, names: Iterable[str]) -> list[Op]:
+        fluid_names = {related for name in names for related in self.ops.related(name)}
+        return [op for name in sorted(fluid_names) for op in self.ops.family(name)]
+
+    def spec(self, selection: Selection) -> Spec:
+        ops = sorted(self.named(selection.names), key=lambda op: (op.name, DIALECTS.index(op.dialect)))
+        files = [self.op_tests(path) for path in sorted(selection.test_files)]
+        unread: set[Unread] = {entry for name in selection.names for entry in self.ops.unread(name)}
+        for path in selection.cpp_files and selection.cpp_files.intersection(self.ops.cpp.paths):
+            unread.update(self.ops.cpp.read(path).unread)
+        unread.update(entry for file in files for entry in file.unread)
+        return Spec(
+            opspec=1,
+            registry="paddle",
+            revision=self._revision,
+            default_grad_ops=tuple(op.name for op in ops if op.grad.maker == "default"),
+            ops=tuple(ops),
+            tests=tuple(test for file in files for test in file.tests),
+            api_tests=self.api_tests.read(selection.api_test_files, self.named(selection.api_test_names)),
+            unread=tuple(sorted(unread, key=lambda u: (u.path, u.line, u.why, u.ops))),
+        )

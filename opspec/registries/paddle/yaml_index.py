@@ -1,0 +1,118 @@
+"""The entries of all op YAML in one tree, by name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from opspec.errors import Unreadable
+from opspec.registries.paddle.compat import Compat, extra_attrs, split_title
+from opspec.registries.paddle.yaml_entries import Entry, split_entries
+from opspec.registries.paddle.yaml_layout import (
+    Role,
+    has_sparse_generator,
+    is_kernel_signature,
+    is_op_yaml,
+    roles,
+)
+from opspec.registries.paddle.yaml_signature import kept_positions, read_signature
+from opspec.spec.model import Unread
+from opspec.trees.tree import Files, Tree
+
+_KERNEL_NAME = re.compile(r"^P[DT]_REGISTER_BASE_KERNEL_NAME\(\s*(\w+),\s*(\w+)\)", re.MULTILINE)
+_SIGNATURE = re.compile(r"^\s+args *:", re.MULTILINE)
+
+Placed = tuple[Role, Entry]
+
+
+class YamlIndex:
+    """A key is an entry's name with its file's prefix and without a trailing underscore."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self.files = Files(tree, is_op_yaml)
+        self.kernel_signatures = Files(tree, is_kernel_signature)
+
+    @cached_property
+    def entries(self) -> dict[str, list[Placed]]:
+        """Every entry under its key; one with no name is under ""."""
+        self.files.raw(self.files.blobs)
+        found = defaultdict(list)
+        for path, role in roles(self._tree, self.files).items():
+            text = self.files.text(path)
+            if role.kind == "other" and not _SIGNATURE.search(text):
+                continue
+            for entry in split_entries(path, text):
+                name = split_title(_excluded_name(entry) if role.kind == "exclude" else entry.title)[0]
+                found[name and role.prefix + name].append((role, entry))
+        return dict(found)
+
+    @property
+    def inputs(self) -> object:
+        """Equal for two trees whose indexes are the same."""
+        return self.files.blobs, self.kernel_signatures.blobs, has_sparse_generator(self._tree)
+
+    def content(self, key: str) -> list[tuple[Role, str]]:
+        """What is written under a key, wherever it stands."""
+        return [(role, entry.text) for role, entry in self.entries.get(key, ())]
+
+    def of_kind(self, key: str, kind: str) -> list[Placed]:
+        return [(role, entry) for role, entry in self.entries.get(key, ()) if role.kind == kind]
+
+    def compat(self, key: str) -> Compat:
+        return Compat(key, [entry for _, entry in self.of_kind(key, "compat")])
+
+    @cached_property
+    def fluid_names(self) -> dict[str, str]:
+        """The fluid name of each key that has a forward or a compat entry."""
+        texts = map(self.kernel_signatures.text, self.kernel_signatures.raw(self.kernel_signatures.blobs))
+        # Before `op_compat.yaml` named them, only the kernel linked a YAML op to its C++ twin.
+        by_kernel = {kernel: op for text in texts for op, kernel in _KERNEL_NAME.findall(text)}
+        names = {}
+        for key, placed in self.entries.items():
+            renamed = [
+                split_title(e.title)[1] for role, e in placed if role.kind == "compat" and "(" in e.title
+            ]
+            forward = [role for role, _ in placed if role.kind == "forward"]
+            generated = any("fluid" in role.dialects for role in forward)
+            if forward or any(role.kind == "compat" for role, _ in placed):
+                names[key] = renamed[-1] if renamed else key if generated else by_kernel.get(key, key)
+        return names
+
+    @cached_property
+    def keys_by_fluid_name(self) -> dict[str, list[str]]:
+        keys = defaultdict(list)
+        for key, name in self.fluid_names.items():
+            keys[name].append(key)
+        return dict(keys)
+
+    def unread(self, key: str) -> Iterator[Unread]:
+        for role, entry in self.entries.get(key, ()):
+            try:
+                _check(role, entry)
+            except Unreadable as fault:
+                yield entry.unread(fault, (self.fluid_names.get(key, key),) if key else ())
+
+
+def _excluded_name(entry: Entry) -> str:
+    name = re.fullmatch(r"""\s*-\s+["']?(\w+)["']?\s*(?:#.*\s*)*""", entry.text)
+    return name[1] if name else ""
+
+
+def _check(role: Role, entry: Entry) -> None:
+    """Read all of an entry that any op depends on."""
+    if role.kind == "other":
+        raise Unreadable("this file declares ops, but it is not one that opspec knows the use of")
+    if role.kind == "exclude":
+        if not _excluded_name(entry):
+            raise Unreadable("the item is not the name of an op")
+    elif role.kind == "compat":
+        Compat("", [entry])
+    elif role.kind == "onednn_extra":
+        list(extra_attrs(entry.string("extra_args"), entry.source()))
+    else:
+        read_signature(entry)
+        entry.string("backward")
+        entry.string("support_dygraph_mode")
+        if role.kind == "backward":
+            kept_positions(entry, None)

@@ -1,0 +1,35 @@
+"""The top-level classes and functions of a file, and the words in each. It needs no parsing, so it is quick."""
+
+import re
+from dataclasses import dataclass
+
+from opspec.registries.graph import reachable
+
+_NOT_CODE = re.compile(
+    r"""#.*|\"\"\"(?:[^"\\]++|\\[\s\S]|"(?!""))*+\"\"\"|'''(?:[^'\\]++|\\[\s\S]|'(?!''))*+'''"""
+    r"""|"(?:[^"\\\n]++|\\[\s\S])*+"|'(?:[^'\\\n]++|\\[\s\S])*+'"""
+)
+_DEFINITION = re.compile(r"\n(?:@.*\n(?:[ \t)].*\n)*)*(?:class|def|async def) +(\w+)")
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class Block:
+    """`code` is the block's own and that of every other block that it names, without comments and strings."""
+
+    name: str
+    line: int
+    code: str
+
+
+def outline(text: str) -> list[Block]:
+    code = "\n" + _NOT_CODE.sub(lambda match: "\n " * match[0].count("\n"), text)
+    heads = list(_DEFINITION.finditer(code))
+    own, lines, line, at = {}, {}, 0, 0
+    for head, end in zip(heads, [*(head.start() for head in heads[1:]), len(code)], strict=False):
+        line, at = line + code.count("\n", at, head.start(1)), head.start(1)
+        own[head[1]], lines[head[1]] = code[head.start() : end], line
+    uses = {name: sorted(own.keys() & _WORD.findall(body)) for name, body in own.items()}
+    return [
+        Block(name, lines[name], "".join(own[n] for n in reachable([name], uses.__getitem__))) for name in own
+    ]

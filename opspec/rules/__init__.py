@@ -1,0 +1,56 @@
+"""Changes to findings. Importing a module of rules registers them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from opspec.diff.changes import Change
+from opspec.rules import attrs, gradients, ops, slots, tests, unread
+from opspec.rules.rule import RULES, Hit, Rule
+from opspec.spec.model import digest
+from opspec.spec.report import SEVERITIES, Finding
+
+__all__ = ["RULES", "attrs", "findings", "gradients", "ops", "slots", "tests", "unread"]
+
+
+def findings(changes: Iterable[Change]) -> list[Finding]:
+    """Every finding, ordered by op and then by severity."""
+    grouped: dict[tuple[Rule, object, object], list[Hit]] = defaultdict(list)
+    for change in changes:
+        for rule in RULES.values():
+            if isinstance(change, rule.kind) and (hit := rule.check(change)):
+                grouped[rule, hit.family, hit.key].append(hit)
+    found = [_finding(rule, hits) for (rule, _, _), hits in grouped.items()]
+    return sorted(
+        found,
+        key=lambda f: (
+            f.op or "",
+            SEVERITIES.index(f.severity),
+            f.rule,
+            f.path or "",
+            f.line,
+            f.subject or "",
+            f.fingerprint,
+        ),
+    )
+
+
+def _finding(rule: Rule, hits: list[Hit]) -> Finding:
+    # A positional dialect is what authors write, so its names and lines are the ones that they know.
+    hit = max(hits, key=lambda hit: bool(hit.op and hit.op.positional))
+    name = hit.op_name or (hit.op.name if hit.op else hit.family.chief.name if hit.family else None)
+    return Finding(
+        rule=rule.id,
+        severity=rule.severity,
+        op=name,
+        aliases=tuple(sorted(hit.family.names - {name})) if hit.family else (),
+        dialects=tuple(sorted({hit.op.dialect for hit in hits if hit.op})),
+        subject=hit.subject,
+        message=hit.message,
+        why=rule.why,
+        fix=rule.fix,
+        path=hit.source.path if hit.source else None,
+        line=hit.source.line if hit.source else 0,
+        in_base=hit.in_base,
+        fingerprint=digest(rule.id, name, hit.key, hit.values),
+        status="open",
+    )

@@ -1,0 +1,77 @@
+"""How ops are differentiated."""
+
+from opspec.diff.changes import GradChanged
+from opspec.rules.rule import Hit, rule
+
+
+def _hit(change: GradChanged, message: str, subject: str | None = None, values: object = None) -> Hit:
+    return Hit(message, change.op.source, change.family, change.op, subject=subject, values=values)
+
+
+def _was(change: GradChanged) -> str | None:
+    return change.old.grad.maker if change.old else None
+
+
+@rule(
+    "default-grad-added",
+    "error",
+    GradChanged,
+    why="The default maker hands every forward input and output to the backward op, so none can be freed.",
+    fix="Write a grad maker that passes only what the backward reads, or register the op without a gradient.",
+    example="`REGISTER_OPERATOR(my_op, ..., DefaultGradOpMaker<OpDesc, true>)`, directly or through a macro.",
+)
+def default_grad_added(change: GradChanged) -> Hit | None:
+    if change.op.grad.maker != "default" or _was(change) == "default":
+        return None
+    kept = ", ".join(change.op.grad.keeps)
+    return _hit(
+        change, "The op now uses the default grad maker" + (f", which keeps {kept}." if kept else ".")
+    )
+
+
+@rule(
+    "default-grad-removed",
+    "note",
+    GradChanged,
+    why="The backward now keeps only the tensors that it names.",
+    fix="Nothing to do.",
+    example="The default grad maker gives way to the op's own.",
+)
+def default_grad_removed(change: GradChanged) -> Hit | None:
+    if _was(change) != "default" or change.op.grad.maker != "custom":
+        return None
+    return _hit(change, "The op has a grad maker of its own in place of the default one.")
+
+
+@rule(
+    "grad-removed",
+    "error",
+    GradChanged,
+    why="Models that differentiate through the op stop training.",
+    fix="Keep the backward.",
+    example="`backward:` is deleted from an op, or from its backward; or the empty grad maker replaces another.",
+)
+def grad_removed(change: GradChanged) -> Hit | None:
+    before, after = change.old.grad.highest if change.old else 0, change.op.grad.highest
+    if after >= before or change.op.grad.dangling or "grad" in change.op.unknown:
+        return None
+    message = f"The op's highest derivative fell from order {before} to {after}."
+    return _hit(change, message if after else "The op no longer has a backward.", values=(before, after))
+
+
+@rule(
+    "grad-dangling",
+    "error",
+    GradChanged,
+    why="The op claims a gradient, and fails when one is asked for.",
+    fix="Define the backward, or correct its name.",
+    example="`backward: my_op_grad` with no such entry.",
+)
+def grad_dangling(change: GradChanged) -> Hit | None:
+    known = change.old.grad.dangling if change.old else ()
+    if not change.old:  # An op that gains a dialect brings nothing new if its others already dangle.
+        known = tuple(name for op in change.family.base for name in op.grad.dangling)
+    names = [name for name in change.op.grad.dangling if name not in known]
+    if not names or default_grad_added(change):
+        return None
+    return _hit(change, f"The backward `{names[0]}` is named but defined nowhere.", names[0], names)

@@ -1,0 +1,86 @@
+"""Specs and reports as YAML and JSON."""
+
+from collections.abc import Iterator
+
+import msgspec
+import yaml
+
+from opspec.errors import OpspecError
+from opspec.spec.model import FORMAT_VERSION, Record, Spec
+
+MAX_DEPTH = 100
+
+# YAML that is cut at the end of a line is still YAML, so a file that we wrote says how it must end.
+_BANNER = '# Written by opspec. The last line of the whole document is "..."'
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def to_json(document: Record) -> str:
+    return msgspec.json.format(msgspec.json.encode(document), indent=1).decode() + "\n"
+
+
+def to_yaml(document: Record) -> str:
+    data = msgspec.to_builtins(document)
+    options = {"sort_keys": False, "allow_unicode": True, "explicit_end": True}
+    body: str = yaml.dump(data, Dumper=_Dumper, default_flow_style=None, width=1 << 20, **options)  # type: ignore[call-overload]
+    return f"{_BANNER}\n{body}"
+
+
+def parse_spec(text: str, name: str) -> Spec:
+    """Read a spec in either form. `name` is what errors call the file."""
+    try:
+        data = _parse(text)
+        version = data.get("opspec") if isinstance(data, dict) else None
+        if not isinstance(version, int):
+            raise ValueError("it is not a spec (it has no `opspec: 1`); write one with `opspec generate`")
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"its format {version} is newer than this opspec's {FORMAT_VERSION}; upgrade opspec"
+            )
+        return msgspec.convert(data, Spec)
+    except (yaml.YAMLError, msgspec.DecodeError, RecursionError, ValueError) as error:
+        raise OpspecError(f"cannot read {name}: {_explain(error)}") from error
+
+
+def _parse(text: str) -> object:
+    text = text.rstrip()
+    if not text:
+        raise ValueError("it is empty")
+    if text.lstrip().removeprefix("{").lstrip().startswith('"') and text.lstrip().startswith("{"):
+        return msgspec.json.decode(text)
+    if text.startswith(_BANNER) and not text.endswith("\n..."):
+        raise ValueError('it is cut short (its last line is not "...")')
+    check_shape(text)
+    return yaml.load(text, yaml.CSafeLoader)
+
+
+def check_shape(text: str) -> None:
+    """Refuse YAML that would overflow libyaml's stack, or that aliases blow up, before it is built."""
+    depth, nodes = 0, 0
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    events: Iterator[yaml.Event] = yaml.parse(text, yaml.CSafeLoader)
+    for event in events:
+        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, nodes))
+            depth = len(opened)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = nodes - start
+        if depth > MAX_DEPTH:
+            raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+        if nodes > 10 * len(text) + 100:
+            raise ValueError("its aliases expand to more than ten values for each character")
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        return f"it is broken or cut short at line {error.problem_mark.line + 1} ({error.problem})"
+    if isinstance(error, msgspec.DecodeError) and not isinstance(error, msgspec.ValidationError):
+        return f"it is broken or cut short ({error})"
+    return " ".join(str(error).split())

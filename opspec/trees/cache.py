@@ -1,0 +1,115 @@
+"""What readers made of blobs, kept between runs."""
+
+import contextlib
+import hashlib
+import os
+import sqlite3
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+MAX_BYTES = 256 << 20
+
+
+def default_folder() -> Path:
+    if folder := os.environ.get("OPSPEC_CACHE_DIR"):
+        return Path(folder)
+    import platformdirs
+
+    return platformdirs.user_cache_path("opspec")
+
+
+class Cache:
+    """JSON in one SQLite file. It only saves time: when it cannot be read or written, the work is done again."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._file = folder / "cache.sqlite" if folder else None
+        self._fresh: dict[bytes, bytes] = {}
+
+    @cached_property
+    def _reader_version(self) -> bytes:
+        """A hash of opspec's own code and of Python's version, so that no one has to remember to raise it."""
+        sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+        return hashlib.sha256(b"\0".join([sys.version.encode(), *map(Path.read_bytes, sources)])).digest()
+
+    @cached_property
+    def _db(self) -> sqlite3.Connection | None:
+        if self._file:
+            with contextlib.suppress(OSError, sqlite3.Error):
+                self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                return sqlite3.connect(self._file, timeout=2)
+        return None
+
+    def _row_key(self, key: object) -> bytes:
+        return hashlib.sha256(self._reader_version + msgspec.json.encode(key)).digest()
+
+    def get(self, key: object) -> bytes | None:
+        if self._db:
+            with contextlib.suppress(sqlite3.Error):
+                row_key = self._row_key(key)
+                for (value,) in self._db.execute("SELECT value FROM entries WHERE key = ?", (row_key,)):
+                    if isinstance(value, bytes) and value[:8] == _checksum(row_key, value[8:]):
+                        return value[8:]
+        return None
+
+    def put(self, key: object, value: bytes) -> None:
+        if self._file:
+            row_key = self._row_key(key)
+            self._fresh[row_key] = _checksum(row_key, value) + value
+
+    def close(self) -> None:
+        """Store what is new, in one transaction."""
+        if not (self._fresh or "_db" in vars(self)) or not self._db or not self._file:
+            return
+        try:
+            with contextlib.closing(self._db) as db, db:
+                if self._fresh:
+                    self._store(db)
+        except sqlite3.OperationalError:  # Locked, read-only or full.
+            pass
+        except sqlite3.DatabaseError:  # Corrupt: the next run starts a new one.
+            with contextlib.suppress(OSError):
+                self._file.unlink()
+
+    def _store(self, db: sqlite3.Connection) -> None:
+        db.execute("PRAGMA synchronous = OFF")  # Rows carry checksums, so a torn write does no harm.
+        db.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB)")
+        (used,) = db.execute(
+            "SELECT (page_count - freelist_count) * page_size "
+            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        ).fetchone()
+        if used > MAX_BYTES:
+            db.execute("DELETE FROM entries WHERE rowid <= (SELECT avg(rowid) FROM entries)")
+        db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", self._fresh.items())
+
+
+def _checksum(key: bytes, value: bytes) -> bytes:
+    return hashlib.sha256(key + value).digest()[:8]
+
+
+class Shelf(Generic[T]):
+    """The results of one reader. A key must hold the id of every blob that the result depends on."""
+
+    def __init__(self, cache: Cache, name: str, kind: type[T]) -> None:
+        self._cache, self._name, self._kind = cache, name, kind
+        self._known: dict[object, T] = {}
+
+    def get(self, key: object) -> T | None:
+        if key not in self._known and (stored := self._cache.get((self._name, key))) is not None:
+            self._known[key] = msgspec.json.decode(stored, type=self._kind)
+        return self._known.get(key)
+
+    def put(self, key: object, value: T) -> T:
+        self._known[key] = value
+        self._cache.put((self._name, key), msgspec.json.encode(value))
+        return value
+
+    def fetch(self, key: object, compute: Callable[[], T]) -> T:
+        found = self.get(key)
+        return self.put(key, compute()) if found is None else found

@@ -1,0 +1,76 @@
+"""The git commands that opspec runs. None of them writes to the repository."""
+
+import os
+import subprocess
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from opspec.errors import OpspecError
+
+
+class Repository:
+    """A repository with a work tree, a linked one, or none.
+
+    It rests on `git.Git`, because `git.Repo` misreads a bare repository that has no config file.
+    """
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_dir():
+            raise OpspecError(f"{path} is not a folder")
+        try:
+            from git import Git
+        except ImportError as error:  # GitPython looks for the program as it is imported.
+            raise OpspecError("git is not installed, or not on PATH") from error
+        self.path = path.resolve()
+        self._git = Git(self.path)
+        self._blobs: dict[str, bytes] = {}
+        status, _, complaint = self._execute(("rev-parse", "--git-dir"))
+        if status and "not a git repository" in complaint:
+            raise OpspecError(f"{self.path} is not in a git repository; name one with --repo")
+        if status:
+            raise OpspecError(f"git cannot open {self.path}: {complaint}")
+
+    def _execute(self, args: Iterable[str], stdin: bytes = b"") -> tuple[int, bytes, str]:
+        command = [self._git.GIT_PYTHON_GIT_EXECUTABLE or "git", "--no-optional-locks", *args]
+        running = self._git.execute(command, istream=subprocess.PIPE, as_process=True)  # type: ignore[call-overload]
+        out, err = running.proc.communicate(stdin)
+        return running.proc.returncode, out, err.decode(errors="replace").strip()
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        status, out, complaint = self._execute(args, stdin)
+        if status:
+            raise OpspecError(f"`git {' '.join(args)}` failed: {complaint}")
+        return out
+
+    def ask(self, *args: str) -> str | None:
+        """The output of a command whose failure is an answer too."""
+        status, out, _ = self._execute(args)
+        return None if status else os.fsdecode(out).removesuffix("\n")
+
+    @cached_property
+    def work_tree(self) -> Path | None:
+        top = self.ask("rev-parse", "--show-toplevel")
+        return Path(top) if top else None
+
+    def remember(self, blob: str, content: bytes) -> None:
+        """Keep content that is not among git's objects under the id that it would have there."""
+        self._blobs[blob] = content
+
+    def blobs(self, wanted: dict[str, str]) -> dict[str, bytes]:
+        """The content of each path, given its blob id. What has not been read before comes in one batch."""
+        absent = {blob: path for path, blob in wanted.items() if blob not in self._blobs}
+        if absent:
+            out = self.run("cat-file", "--batch", "--buffer", stdin="\n".join(absent).encode())
+            at = 0
+            for blob, path in absent.items():
+                start = out.index(b"\n", at) + 1
+                header = out[at:start].split()
+                if header[1] != b"blob":
+                    raise OpspecError(
+                        f"the content of {path} (blob {blob}) is missing from the repository; "
+                        "get it with `git fetch --refetch`, or clone again"
+                    )
+                at = start + int(header[2]) + 1
+                self._blobs[blob] = out[start : at - 1]
+        return {path: self._blobs[blob] for path, blob in wanted.items()}

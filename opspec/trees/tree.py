@@ -1,0 +1,146 @@
+"""The files of one revision."""
+
+import hashlib
+import os
+import posixpath
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from opspec.errors import OpspecError
+from opspec.trees.repository import Repository
+
+MAX_FILE_BYTES = 16 << 20
+_MAX_LINK_HOPS = 8
+_LINK, _SUBMODULE = "120000", "160000"
+
+
+class Tree:
+    """Paths and their blob ids. A symbolic link stands for the file that it points to within the tree."""
+
+    def __init__(self, repo: Repository, revision: str) -> None:
+        self.repo = repo
+        self.revision = revision
+        self._blobs: dict[str, str] = {}
+        self._links: set[str] = set()
+        self._on_disk: dict[str, Path] = {}  # Edited files, hashed only if a reader wants them.
+
+    @classmethod
+    def of_commit(cls, repo: Repository, commit: str) -> "Tree":
+        tree = cls(repo, commit)
+        for record in _records(repo.run("ls-tree", "-r", "-z", "--full-tree", commit)):
+            facts, _, path = record.partition("\t")
+            tree._add(path, facts[:6], facts[12:])
+        return tree
+
+    @classmethod
+    def of_index(cls, repo: Repository) -> "Tree":
+        tree = cls(repo, "index")
+        if unmerged := tree._add_index():
+            raise OpspecError(f"{unmerged[0]} has a merge conflict in the index; resolve it and `git add` it")
+        return tree
+
+    @classmethod
+    def of_work_tree(cls, repo: Repository) -> "Tree":
+        """The tracked files as they are on disk, and the untracked ones that git does not ignore."""
+        tree = cls(repo, "work tree")
+        tree._add_index()
+        for raw in _list_files(repo, "--modified", "--others", "--exclude-standard").split(b"\0")[:-1]:
+            path, file = _records(raw + b"\0")[0], _top(repo) / os.fsdecode(raw)
+            tree._blobs.pop(path, None)
+            tree._links.discard(path)
+            if file.is_symlink() or file.is_file():
+                tree._add(path, _LINK if file.is_symlink() else "", "")
+                tree._on_disk[path] = file
+        return tree
+
+    def _add(self, path: str, mode: str, blob: str) -> None:
+        if mode != _SUBMODULE:
+            self._blobs[path] = blob
+        if mode == _LINK:
+            self._links.add(path)
+
+    def _add_index(self) -> list[str]:
+        """Take in the index, and return its unmerged paths."""
+        unmerged = []
+        for record in _records(_list_files(self.repo, "--stage")):
+            facts, _, path = record.partition("\t")
+            mode, blob, stage = facts.split()
+            self._add(path, mode, blob)
+            if stage != "0":
+                unmerged.append(path)
+        return unmerged
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._blobs
+
+    def files(self, wanted: Callable[[str], object]) -> dict[str, str]:
+        """The blob id of each wanted path, in order of path."""
+        chosen = {path: path for path in sorted(filter(wanted, self._blobs))}
+        for _ in range(_MAX_LINK_HOPS):
+            links = {path: link for path, link in chosen.items() if link in self._links}
+            targets = self.repo.blobs({link: self._blob(link) for link in links.values()})
+            for path, link in links.items():
+                target = targets[link].decode(errors="backslashreplace")
+                chosen[path] = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
+        return {
+            path: self._blob(real)
+            for path, real in chosen.items()
+            if real in self._blobs and real not in self._links
+        }
+
+    def _blob(self, path: str) -> str:
+        if file := self._on_disk.pop(path, None):
+            try:
+                _check_size(path, file.lstat().st_size)
+                content = os.fsencode(file.readlink()) if path in self._links else file.read_bytes()
+            except OSError as error:
+                raise OpspecError(f"cannot read {path}: {error.strerror}") from error
+            self._blobs[path] = hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()
+            self.repo.remember(self._blobs[path], content)
+        return self._blobs[path]
+
+
+class Files:
+    """Some of a tree's files, and their text."""
+
+    def __init__(self, tree: Tree, wanted: Callable[[str], object]) -> None:
+        self._repo = tree.repo
+        self.blobs = tree.files(wanted)
+
+    def raw(self, paths: Iterable[str]) -> dict[str, bytes]:
+        return self._repo.blobs({path: self.blobs[path] for path in paths})
+
+    def text(self, path: str) -> str:
+        content = self.raw([path])[path]
+        _check_size(path, len(content))
+        return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+    def mentioning(self, words: Iterable[str]) -> list[str]:
+        """The paths whose content holds any of the words."""
+        needles = [word.encode() for word in set(words)]
+        if not needles:
+            return []
+        return [path for path, raw in self.raw(self.blobs).items() if any(map(raw.__contains__, needles))]
+
+    def differing_from(self, other: "Files") -> set[str]:
+        return {path for path, _ in self.blobs.items() ^ other.blobs.items()}
+
+
+def _check_size(path: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise OpspecError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB for a source file")
+
+
+def _records(listing: bytes) -> list[str]:
+    return listing.decode(errors="backslashreplace").split("\0")[:-1]
+
+
+def _top(repo: Repository) -> Path:
+    if repo.work_tree is None:
+        raise OpspecError(f"{repo.path} has no work tree or index; name commits, as in BASE..HEAD")
+    return repo.work_tree
+
+
+def _list_files(repo: Repository, *options: str) -> bytes:
+    _top(repo)
+    return repo.run("ls-files", "-z", "--full-name", *options, "--", ":/")
