@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -59,7 +60,7 @@ def complain(error: Exception) -> str:
 def emit(document: str, output: Path | None) -> None:
     """Print a document, or replace a file with it in one step."""
     if output is None or str(output) == "-":
-        colour = click.get_text_stream("stdout").isatty() and not os.environ.get("NO_COLOR")
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         click.echo((document if colour else click.unstyle(document)).encode(), nl=False)
         return
     try:

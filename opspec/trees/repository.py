@@ -33,7 +33,8 @@ class Repository:
 
     def _execute(self, args: Iterable[str], stdin: bytes = b"") -> tuple[int, bytes, str]:
         command = [self._git.GIT_PYTHON_GIT_EXECUTABLE or "git", "--no-optional-locks", *args]
-        running = self._git.execute(command, istream=subprocess.PIPE, as_process=True)  # type: ignore[call-overload]
+        running = self._git.execute(command, istream=subprocess.PIPE, as_process=True)
+        assert running.proc
         out, err = running.proc.communicate(stdin)
         return running.proc.returncode, out, err.decode(errors="replace").strip()
 

@@ -81,9 +81,10 @@ class Project:
         return set(reachable(given, wrapping)) - set(given)
 
     @cached_property
+    def macro_names(self) -> set[str]:
+        return {name for name, _ in self._definitions}
+
+    @cached_property
     def _definitions(self) -> list[tuple[str, str]]:
-        return [
-            found
-            for path in self.files.mentioning(["define"])
-            for found in definitions_of(self.files.text(path))
-        ]
+        paths = self.files.mentioning(["define"])
+        return [found for path in paths for found in definitions_of(self.files.text(path))]

@@ -21,7 +21,7 @@ _NEW_STATEMENT = re.compile(r"\s*(?:[A-Za-z_}]|$)")
 _NAMESPACE = re.compile(r'(?:^|\s)(?:namespace\b[\w:\s]*|extern\s*"C(?:\+\+)?"\s*)$')
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Span:
     """A stretch of a file, or of text that a macro made at the offset `made_at` of that file."""
 
@@ -48,7 +48,7 @@ class Span:
         return [variant for statement in self._split() for variant in statement.variants()]
 
     def _split(self) -> Iterator["Statement"]:
-        at, namespaces = self.start, []
+        at, namespaces = self.start, list[int]()
         while (at := self._skip(at)) < self.end:
             if self.text[at] == "}" and namespaces:
                 namespaces.pop()

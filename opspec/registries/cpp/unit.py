@@ -30,13 +30,13 @@ class Unit:
         self._project = project
         self._primitives = primitives
         self._files = reachable([path], project.includes)
-        self._expanded: dict[int, tuple[Statement, list[Statement]]] = {}
+        self._expanded: dict[Span, list[Statement]] = {}
         self._found: dict[str, list[Declaration]] = {}
 
-    def scan(self, path: str) -> Span:
+    def scan(self, path: str, split: bool = True) -> Span:
         try:
             span = self._project.scan(path)
-            _ = span.statements
+            _ = split and span.statements
         except Unreadable as fault:
             if path == self.path:
                 raise
@@ -49,7 +49,7 @@ class Unit:
         table: dict[str, list[Macro]] = {}
         for path in reversed(self._files[1:]):
             if b"define" in self._project.files.raw([path])[path]:
-                for name, history in self.scan(path).source.macros.items():
+                for name, history in self.scan(path, split=False).source.macros.items():
                     table[name] = _live(history) or table.get(name, [])
         return table
 
@@ -59,18 +59,15 @@ class Unit:
         own = [macro for macro in at.source.macros.get(name, ()) if macro.offset < at.offset]
         return _live(own) if own else self._macros.get(name, [])
 
-    def expand(self, statement: Statement) -> list[Statement]:
+    def _expand(self, statement: Statement) -> list[Statement]:
         """What a statement becomes. A macro with a definition on each side of an `#if` is read both ways."""
-        if statement.from_macro or not any(
-            token in self._macros or token in statement.source.macros for token in statement.tokens
-        ):
+        tables = self._macros, statement.source.macros
+        if statement.from_macro or all(table.keys().isdisjoint(statement.tokens) for table in tables):
             return [statement]
-        if id(statement) not in self._expanded:
-            try:
-                self._expanded[id(statement)] = statement, list(self._expansions(statement))
-            except Unreadable as fault:
-                raise Unreadable(fault.why, statement.line) from fault
-        return self._expanded[id(statement)][1]
+        try:
+            return list(self._expansions(statement))
+        except Unreadable as fault:
+            raise Unreadable(fault.why, statement.line) from fault
 
     def _expansions(self, statement: Statement) -> Iterator[Statement]:
         side, sides = 0, 1
@@ -96,15 +93,17 @@ class Unit:
             yield from made
             side += 1
 
-    def statements(self, span: Span) -> Iterator[Statement]:
-        for statement in span.statements:
-            yield from self.expand(statement)
+    def statements(self, span: Span) -> list[Statement]:
+        """The statements of a span, with macros expanded."""
+        if span not in self._expanded:
+            self._expanded[span] = [made for statement in span.statements for made in self._expand(statement)]
+        return self._expanded[span]
 
     def calls(self, names: Collection[str], path: str | None = None) -> Iterator[Call]:
         """The calls of some primitives outside any class or function, by default in the unit's own file."""
         for statement in self.statements(self.scan(path or self.path)):
             tokens = statement.tokens
-            for at, token in enumerate(tokens):
+            for at, token in enumerate(tokens) if any(name in statement.head for name in names) else ():
                 if token in names and tokens[at + 1 : at + 2] == ["("]:
                     yield Call(token, split_commas(tokens[at + 2 : closing(tokens, at + 1)]), statement)
 

@@ -21,7 +21,7 @@ _NUMBERS = {
     "place": {"undefined": 0, "cpu": 1, "gpu": 2, "gpupinned": 3, "xpu": 4},
 }
 # Paddle's generator of sparse ops makes this rename in its own code.
-_BUILT_IN = dict.fromkeys(("sparse_batch_norm", "sparse_sync_batch_norm"), {"data_format": "data_layout"})
+_BUILT_IN = {name: {"data_format": "data_layout"} for name in ("sparse_batch_norm", "sparse_sync_batch_norm")}
 
 
 def split_title(title: str) -> tuple[str, str]:

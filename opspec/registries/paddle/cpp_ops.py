@@ -2,12 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cached_property
 
 from opspec.registries.cpp.project import HEADERS, SOURCES, Project, Scans
+from opspec.registries.cpp.unit import Unit
 from opspec.registries.paddle.framework import REGISTRARS
-from opspec.registries.paddle.registrations import FileOps, Registration, read_file
+from opspec.registries.paddle.registrations import (
+    FileOps,
+    Registration,
+    open_unit,
+    read_file,
+    registered_names,
+)
 from opspec.trees.cache import Shelf
 from opspec.trees.tree import Files, Tree
 
@@ -22,53 +28,56 @@ def is_operator_source(path: str) -> bool:
 
 
 class CppOps:
-    def __init__(self, tree: Tree, scans: Scans, shelf: Shelf[FileOps]) -> None:
+    def __init__(self, tree: Tree, scans: Scans, read: Shelf[FileOps], named: Shelf[list[str]]) -> None:
         self.files = Files(tree, is_operator_source)
         self.project = Project(self.files, scans)
-        self._shelf = shelf
-        self._read: dict[str, FileOps] = {}
+        self._read, self._named = read, named
+        self._units: dict[str, tuple[object, Unit]] = {}
 
     @cached_property
     def _wrappers(self) -> set[str]:
         return self.project.wrappers(REGISTRARS)
 
     @cached_property
-    def paths(self) -> list[str]:
+    def paths(self) -> set[str]:
         """The files that may register an op."""
-        return self.files.mentioning([*REGISTRARS, *self._wrappers])
+        return set(self.files.mentioning([*REGISTRARS, *self._wrappers]))
+
+    def _unit(self, path: str) -> tuple[object, Unit]:
+        """A file's key in the cache, and the file with its headers."""
+        if path not in self._units:
+            key = tuple((used, self.files.blobs[used]) for used in self.project.inputs(path))
+            self._units[path] = key, open_unit(self.project, path)
+        return self._units[path]
+
+    def names(self, path: str) -> list[str]:
+        """The names that a file registers. Macros are expanded only where they may make one."""
+        text = self.files.text(path)
+        names = _FIRST_ARGUMENT.findall(text)
+        plain = all(names) and self.project.macro_names.isdisjoint(names)
+        if plain and not any(wrapper in text for wrapper in self._wrappers):
+            return names
+        key, unit = self._unit(path)
+        return self._named.fetch(key, lambda: registered_names(unit))
 
     @cached_property
-    def _homes(self) -> dict[str, list[str]]:
-        """The files that spell out the registration of each name; under "", those where a macro may give it."""
+    def homes(self) -> dict[str, list[str]]:
+        """The files that may register each name."""
         homes = defaultdict(list)
-        for path in self.paths:
-            text = self.files.text(path)
-            names = set(_FIRST_ARGUMENT.findall(text))
-            if "define" in text or any(wrapper in text for wrapper in self._wrappers):
-                names.add("")
-            for name in names:
+        for path in sorted(self.paths):
+            for name in set(self.names(path)):
                 homes[name].append(path)
-        return homes
+        return dict(homes)
 
     def read(self, path: str) -> FileOps:
-        if path not in self._read:
-            key = tuple((used, self.files.blobs[used]) for used in self.project.inputs(path))
-            self._read[path] = self._shelf.fetch(key, lambda: read_file(self.project, path))
-        return self._read[path]
+        key, unit = self._unit(path)
+        return self._read.fetch(key, lambda: read_file(self.project, unit))
 
     def files_for(self, name: str) -> list[FileOps]:
-        """What each file that may register a name holds."""
-        return [self.read(path) for path in sorted({*self._homes[name], *self._homes[""]})]
+        return [self.read(path) for path in self.homes.get(name, ())]
 
     def registered(self, name: str) -> list[Registration]:
         return [found for ops in self.files_for(name) for found in ops.registrations if found.name == name]
 
-    def all_names(self) -> set[str]:
-        return self.names_in(self._homes[""]) | {
-            name for name, paths in self._homes.items() if name and paths
-        }
-
-    def names_in(self, paths: Iterable[str]) -> set[str]:
-        read = [self.read(path) for path in paths]
-        unread = {name for ops in read for entry in ops.unread for name in entry.ops}
-        return unread | {found.name for ops in read for found in ops.registrations}
+    def names_in(self, paths: set[str]) -> set[str]:
+        return {name for path in paths and paths & self.paths for name in self.names(path)}

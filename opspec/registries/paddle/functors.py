@@ -10,7 +10,8 @@ from opspec.registries.cpp.tokens import Tokens, closing, split_commas
 
 def read_grad_maker(maker: Type, op: str) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
     """The ops that a maker may create, and each forward tensor that it may pass, after its name there."""
-    grad_ops, passes = [], []
+    grad_ops: list[str] = []
+    passes = []
     for scope, tokens in _statements(maker):
         scope = replace(scope, known={**scope.known, "ForwardOpType": op})
         grad_ops += _first_arguments("SetType", tokens, scope)

@@ -25,7 +25,8 @@ GRADIENT_CALLS = (
     "gradients",
 )
 
-Arguments, Keywords = list[object], dict[str, object]
+Arguments = list[object]
+Keywords = dict[str, object]
 
 
 @dataclass(frozen=True)

@@ -23,12 +23,10 @@ def narrow(base: Revision, head: Revision) -> Selection:
     changed_tests = base.tests.files.differing_from(head.tests.files)
     selection.test_files = {path for side in sides for path in side.tests.affected_by(changed_tests)}
     changed_cpp = base.ops.cpp.files.differing_from(head.ops.cpp.files)
-    affected_cpp = {path for side in sides for path in side.ops.cpp.project.affected_by(changed_cpp)}
-    selection.cpp_files = {
-        path for side in sides if affected_cpp for path in affected_cpp & {*side.ops.cpp.paths}
-    }
+    selection.cpp_files = {path for side in sides for path in side.ops.cpp.project.affected_by(changed_cpp)}
 
-    changed_ops = _changed_in_yaml(base, head) | _changed_in_cpp(base, head, selection.cpp_files)
+    in_cpp = {name for side in sides for name in side.ops.cpp.names_in(selection.cpp_files)}
+    changed_ops = _changed_in_yaml(base, head) | in_cpp
     uncalled = _less_called(base, head, changed_tests)
     names = changed_ops | uncalled | _with_backward_among(base, head, changed_ops)
     for path in selection.test_files:
@@ -48,15 +46,6 @@ def _changed_in_yaml(base: Revision, head: Revision) -> set[str]:
     return changed | {key for key, _ in before.fluid_names.items() ^ after.fluid_names.items()}
 
 
-def _changed_in_cpp(base: Revision, head: Revision, paths: set[str]) -> set[str]:
-    return {
-        name
-        for side in (base, head)
-        if paths
-        for name in side.ops.cpp.names_in(paths & {*side.ops.cpp.paths})
-    }
-
-
 def _with_backward_among(base: Revision, head: Revision, changed: set[str]) -> set[str]:
     """The ops whose backward, of any order, may be one of the changed ones."""
     users: dict[str, set[str]] = {}
@@ -71,7 +60,7 @@ def _with_backward_among(base: Revision, head: Revision, changed: set[str]) -> s
     named = [n for n in changed if n and (base.ops.as_backward(n) != head.ops.as_backward(n))]
     for side in (base, head) if named else ():
         quoting = side.ops.cpp.files.mentioning(f'"{name}"' for name in named)
-        found |= side.ops.cpp.names_in({*side.ops.cpp.project.affected_by(quoting)} & {*side.ops.cpp.paths})
+        found |= side.ops.cpp.names_in(set(side.ops.cpp.project.affected_by(quoting)))
     return found
 
 

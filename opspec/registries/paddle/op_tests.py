@@ -41,7 +41,7 @@ def read_tests(project: Project, path: str) -> FileTests:
         own = "cannot parse" not in fault.why or path.endswith(fault.why.split()[4].rstrip(":"))
         proof = digest([project.files.blobs[used] for used in project.inputs(path)])
         return FileTests(
-            unread=(Unread(path=path, line=own and fault.line or 1, why=fault.why, digest=proof),)
+            unread=(Unread(path=path, line=(own and fault.line) or 1, why=fault.why, digest=proof),)
         )
 
 
@@ -98,7 +98,7 @@ class _Reader:
             if reach is Reach.YES and isinstance(find_attribute(start, "op_type"), str):
                 break
         op_types = [op for end in ends if (op := find_attribute(end, "op_type")) is not MISSING]
-        if not op_types or len(ends) == 1 and not cls.open:
+        if not op_types or (len(ends) == 1 and not cls.open):
             return None
         line, text = self._place(cls)
         marked, inherited, reason = self._mark(running)

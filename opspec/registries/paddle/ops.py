@@ -31,7 +31,7 @@ class Ops:
         self._families: dict[str, list[Op]] = {}
 
     def all_names(self) -> set[str]:
-        return self.cpp.all_names() | set(self.yaml.entries)
+        return set(self.cpp.homes) | set(self.yaml.entries)
 
     def as_backward(self, name: str) -> object:
         """All that matters about an op to a C++ grad maker that names it."""

@@ -43,8 +43,20 @@ class FileOps(Record, frozen=True):
     unread: tuple[Unread, ...] = ()
 
 
-def read_file(project: Project, path: str) -> FileOps:
-    unit = Unit(project, path, {*REGISTRARS, *DECLARERS})
+def open_unit(project: Project, path: str) -> Unit:
+    return Unit(project, path, {*REGISTRARS, *DECLARERS})
+
+
+def registered_names(unit: Unit) -> list[str]:
+    """The names alone, which is quicker than reading the makers too."""
+    try:
+        return [spell(call.arguments[0]) for call in unit.calls(REGISTRARS) if call.arguments]
+    except Unreadable:
+        return []
+
+
+def read_file(project: Project, unit: Unit) -> FileOps:
+    path = unit.path
     try:
         calls = list(unit.calls(REGISTRARS))
         _check_all_seen(unit)

@@ -19,7 +19,7 @@ from opspec.trees.tree import Files, Tree
 
 def is_test_source(path: str) -> bool:
     return path.endswith(".py") and (
-        path.startswith(("test/", "tests/")) or path.startswith("python/") and "/tests/" in path
+        path.startswith(("test/", "tests/")) or (path.startswith("python/") and "/tests/" in path)
     )
 
 
@@ -29,6 +29,7 @@ class Shelves:
     def __init__(self, cache: Cache) -> None:
         self.scans: Scans = {}
         self.ops = Shelf(cache, "paddle ops", FileOps)
+        self.op_names = Shelf(cache, "paddle op names", list[str])
         self.tests = Shelf(cache, "paddle tests", FileTests)
         self.imports = Shelf(cache, "python imports", Imports)
         self.uses = Shelf(cache, "paddle uses", list[Uses])
@@ -48,13 +49,13 @@ class Selection:
 class Revision:
     def __init__(self, tree: Tree, shelves: Shelves) -> None:
         self._revision, self._shelves = tree.revision, shelves
-        self.ops = Ops(CppOps(tree, shelves.scans, shelves.ops), YamlIndex(tree))
+        self.ops = Ops(CppOps(tree, shelves.scans, shelves.ops, shelves.op_names), YamlIndex(tree))
         self.tests = Project(Files(tree, is_test_source), shelves.imports, harness.MODULES, "legacy_test")
         self.api_tests = ApiTests(self.tests.files, Files(tree, is_api_source), shelves.uses)
 
     def everything(self) -> Selection:
         names, tests = self.ops.all_names(), set(self.tests.files.raw(self.tests.files.blobs))
-        return Selection(names, set(self.ops.cpp.paths), tests, tests, names)
+        return Selection(names, self.ops.cpp.paths, tests, tests, names)
 
     def op_tests(self, path: str) -> FileTests:
         if path not in self.tests.files.blobs or module_name(path) in harness.MODULES:
@@ -73,7 +74,7 @@ class Revision:
         ops = sorted(self.named(selection.names), key=lambda op: (op.name, DIALECTS.index(op.dialect)))
         files = [self.op_tests(path) for path in sorted(selection.test_files)]
         unread: set[Unread] = {entry for name in selection.names for entry in self.ops.unread(name)}
-        for path in selection.cpp_files and selection.cpp_files.intersection(self.ops.cpp.paths):
+        for path in selection.cpp_files and selection.cpp_files & self.ops.cpp.paths:
             unread.update(self.ops.cpp.read(path).unread)
         unread.update(entry for file in files for entry in file.unread)
         return Spec(

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import TypeAlias
 
 import yaml
@@ -86,7 +87,7 @@ def split_entries(path: str, text: str) -> list[Entry]:
     starts = re.finditer(rf"\n{first[1]}-(?=\s)", "\n" + text) if first else iter(())
     bounds = [0, *(match.start() for match in starts), len(text)]
     entries, line = [], 1
-    for number, (start, end) in enumerate(zip(bounds, bounds[1:], strict=False)):
+    for number, (start, end) in enumerate(pairwise(bounds)):
         piece = text[start:end]
         if number or _COMMENT.sub("", piece).strip() not in ("", "---", "[]"):
             entries.append(Entry(path, line, piece))

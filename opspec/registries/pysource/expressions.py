@@ -11,6 +11,7 @@ from opspec.registries.pysource import operators
 from opspec.registries.pysource.flow import Flow, Leave
 from opspec.registries.pysource.objects import get_attribute, lookup, set_attribute
 from opspec.registries.pysource.values import (
+    MACHINE,
     MISSING,
     OPAQUE,
     Bound,
@@ -62,7 +63,14 @@ class Evaluator(abc.ABC):
     def assign(self, target: ast.expr, value: object, scope: Namespace) -> None:
         if isinstance(target, ast.Name):
             old = scope.names.get(target.id, MISSING)
-            scope.names[target.id] = join(old, value, scope.doubt) if scope.doubt else value
+            # Where a module picks a string by the machine, the first stands for all, so that classes get names.
+            if not (
+                scope.doubt is MACHINE
+                and not scope.parent
+                and isinstance(old, str)
+                and isinstance(value, str)
+            ):
+                scope.names[target.id] = join(old, value, scope.doubt) if scope.doubt else value
         elif isinstance(target, ast.Attribute):
             set_attribute(self.value(target.value, scope), target.attr, value, self.flow.doubt)
         elif isinstance(target, ast.Subscript):

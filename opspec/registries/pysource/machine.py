@@ -1,7 +1,6 @@
 """Calls and modules: the part of the interpreter that readers use."""
 
 import ast
-import itertools
 import re
 from collections.abc import Callable, Collection
 from functools import partial
@@ -15,6 +14,7 @@ from opspec.registries.pysource.values import (
     MACHINE,
     MISSING,
     OPAQUE,
+    SOME_METHOD,
     Bound,
     Class,
     External,
@@ -70,7 +70,7 @@ class Machine(Executor):
         self, callee: object, arguments: list[object], keywords: dict[str, object], scope: Namespace
     ) -> object:
         if isinstance(callee, Bound):
-            callee, arguments = callee.function, [callee.receiver, *arguments]
+            arguments, callee = [callee.receiver, *arguments], callee.function
         if isinstance(callee, Function):
             return self._call_function(callee, arguments, keywords)
         if isinstance(callee, Native):
@@ -86,12 +86,14 @@ class Machine(Executor):
         if name in self._landmarks:
             self.flow.reach = Reach.YES
             return OPAQUE
+        if self.testing and callee is SOME_METHOD:
+            self.flow.hint()
         if isinstance(callee, Method):
             return operators.call_method(callee.receiver, name, arguments, keywords)
         if isinstance(callee, External):
             return self._call_external(callee, arguments, keywords, scope)
-        if callee is OPAQUE and self.testing:
-            self.flow.hint()
+        if self.testing:
+            self._note_escapes(External(""), [*arguments, *keywords.values()], scope)
         return vagueness(callee)
 
     def _call_function(
@@ -143,8 +145,7 @@ class Machine(Executor):
             test = True if name == "skip" else truth(given[0] if given else OPAQUE)
             return Native(partial(_skip, test is (name != "skipUnless")))
         if callee.name == "itertools.product" and not keywords:
-            lists = [operators.items_of(argument) for argument in arguments]
-            return operators.attempt(lambda: list(itertools.islice(itertools.product(*lists), 10_001)))  # type: ignore[call-overload]
+            return operators.call_builtin(name, arguments, keywords)
         if root == "copy" and arguments:
             return dict(arguments[0]) if isinstance(arguments[0], dict) else arguments[0]
         if self.testing:
@@ -154,9 +155,6 @@ class Machine(Executor):
     def _note_escapes(self, callee: External, given: list[object], scope: Namespace) -> None:
         """Code that is not read may run a callable that it is handed, or anything on the test itself."""
         receiver = _receiver(scope)
-        if callee.name.startswith("self.") and isinstance(receiver, Instance) and receiver.cls.open:
-            if not callee.last.startswith(("assert", "check_output", "setUp")):
-                self.flow.hint()
         for value in given:
             if isinstance(value, Instance) and value is receiver:
                 self.flow.hint()
@@ -175,6 +173,8 @@ class Machine(Executor):
         match name, arguments:
             case "globals", []:
                 return scope.module.names
+            case "locals", []:
+                return scope.names
             case "super", []:
                 return _super(scope)
             case "super", [Class() as after, Instance() | Class() as receiver]:
@@ -201,6 +201,8 @@ class Machine(Executor):
             case "getattr", [Instance() | Class() as target, str() as attribute, fallback]:
                 found = find_attribute(target, attribute)
                 return found if found is not MISSING else OPAQUE if _is_open(target) else fallback
+            case "getattr", [Instance(), *_]:
+                return SOME_METHOD
             case "getattr", [External(), *_]:
                 return MACHINE
             case "isinstance", [value, External() as kind] if operators.printable(value):

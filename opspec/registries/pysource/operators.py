@@ -1,13 +1,24 @@
 """Operators and built-in functions on values that may be unknown."""
 
 import ast
+import itertools
 import operator
 import re
 from collections.abc import Callable
 from typing import Any
 
 from opspec.registries.pysource.arrays import Array, call_numpy, like
-from opspec.registries.pysource.values import OPAQUE, Class, External, Unknown, is_plain, truth, vagueness
+from opspec.registries.pysource.values import (
+    OPAQUE,
+    SOME_METHOD,
+    Class,
+    External,
+    Unknown,
+    is_plain,
+    may_run_tests,
+    truth,
+    vagueness,
+)
 
 MAX_LENGTH = 10_000
 
@@ -110,7 +121,7 @@ def items_of(value: object) -> list[object] | None:
 
 def key_of(value: object) -> object:
     """A dictionary key. All that are not known share one."""
-    return value if is_plain(value) and not isinstance(value, list | tuple) else OPAQUE
+    return value if is_plain(value) and attempt(hash, value) is not OPAQUE else OPAQUE
 
 
 def subscript(container: object, index: object) -> object:
@@ -120,6 +131,9 @@ def subscript(container: object, index: object) -> object:
         return container.get(index, OPAQUE)
     if isinstance(container, list | tuple | str) and isinstance(index, int | slice):
         return attempt(operator.getitem, container, index)
+    members = container.values() if isinstance(container, dict) else items_of(container) or ()
+    if any(map(may_run_tests, members)):
+        return SOME_METHOD
     return vagueness(container, index)
 
 
@@ -128,8 +142,10 @@ def call_builtin(name: str, arguments: list[object], keywords: dict[str, object]
         return attempt(_ON_CONSTANTS[name], *arguments)
     if name == "bool" and arguments:
         return truth(arguments[0])
-    if name == "dict" and all(isinstance(argument, dict) for argument in arguments):
-        return attempt(dict, *arguments) if not keywords else {**next(iter(arguments), {}), **keywords}  # type: ignore[dict-item]
+    if name == "dict":
+        table: dict[object, object] = {}
+        _dict_method(table, "update", arguments, keywords)
+        return table
     if name == "range" and all(isinstance(argument, int) for argument in arguments):
         return attempt(lambda *bounds: Range(range(*bounds)[: MAX_LENGTH + 1]), *arguments)
     lists = [items_of(argument) for argument in arguments]
@@ -150,6 +166,7 @@ _ON_ITERABLES: dict[str, Callable[..., object]] = {
     "reversed": lambda items: items[::-1],
     "enumerate": lambda items: list(enumerate(items)),
     "zip": lambda *lists: list(zip(*lists, strict=False)),
+    "product": lambda *lists: list(itertools.islice(itertools.product(*lists), MAX_LENGTH + 1)),
 }
 
 

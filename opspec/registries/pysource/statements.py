@@ -2,6 +2,7 @@
 
 import abc
 import ast
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -24,7 +25,16 @@ from opspec.registries.pysource.values import (
     vagueness,
 )
 
+_ASSIGNED = re.compile(r"(?m)^\s*(\w+) [-+*/]?= ")
+_MORE_THAN_ARITHMETIC = re.compile(
+    r"(?:self|cls)(?:\.\w+(?:\(| =)|[,)])|grad|backward|class |append|[Tt]est|return"
+)
 _PLAIN_BASES = ("builtins", "unittest", "abc", "typing")
+
+
+def _only_computes(loop: ast.For, module: Module) -> bool:
+    """Whether a loop merely counts through an array, as reference implementations do. It is not followed."""
+    return "range(" in module.lines[loop.lineno - 1] and not _MORE_THAN_ARITHMETIC.search(module.text(loop))
 
 
 class Executor(Evaluator):
@@ -95,6 +105,9 @@ class Executor(Evaluator):
 
     def on_For(self, node: ast.For, scope: Namespace) -> Leave:
         """A loop over what is not known is taken to run once."""
+        if scope.call and _only_computes(node, scope.module):
+            scope.names.update(dict.fromkeys(_ASSIGNED.findall(scope.module.text(node)), OPAQUE))
+            return Leave.NORMALLY
         source = self.value(node.iter, scope)
         items = operators.items_of(source)
         counts = isinstance(source, operators.Range) and scope.call is not None and len(source) > 1

@@ -28,6 +28,9 @@ class External:
         return self.name.rpartition(".")[2]
 
 
+SOME_METHOD = External("self.?")  # One of the tests' own functions, but it is not known which.
+
+
 @dataclass(eq=False)
 class Namespace:
     """The variables of a module, a class body or a call."""
@@ -131,19 +134,24 @@ class Method:
 def vagueness(*values: object) -> Unknown:
     """The kind of unknown that a result of these values is."""
     kinds = {value for value in values if isinstance(value, Unknown)}
-    kinds |= {MACHINE if _is_machine(value) else OPAQUE for value in values if isinstance(value, External)}
+    roots = {value.name.partition(".")[0] for value in values if isinstance(value, External)}
+    kinds |= {
+        OPAQUE if root in ("self", "math", "random") else MACHINE for root in roots - {"numpy", "builtins"}
+    }
     return MACHINE if kinds == {MACHINE} else OPAQUE
-
-
-def _is_machine(value: External) -> bool:
-    return value.name.partition(".")[0] not in ("self", "numpy", "builtins", "math", "random")
 
 
 def join(a: object, b: object, doubt: Unknown) -> object:
     """A value that is one of two."""
     if a is b or a is MISSING or (type(a) is type(b) and is_plain(a) and is_plain(b) and a == b):
         return b
-    return vagueness(a, b, doubt)
+    return SOME_METHOD if may_run_tests(a) or may_run_tests(b) else vagueness(a, b, doubt)
+
+
+def may_run_tests(value: object) -> bool:
+    """Whether a value is code of the tests' own, so that a call of it might do anything."""
+    own = isinstance(value, External) and value.name.startswith("self.") and "grad" in value.name
+    return own or value is SOME_METHOD or isinstance(value, Function | Bound)
 
 
 def is_plain(value: object, depth: int = 0) -> bool:
