@@ -32,7 +32,8 @@ def op_changes(family: Family, base: Spec, head: Spec) -> Iterator[Change]:
         if successor:
             fresh.remove(successor)
             pairs.append((old, successor))
-        if not _is_unread(old, family, head):
+        still_there = any((op.dialect, op.inplace_name) == (old.dialect, old.name) for op in family.head)
+        if not still_there and not _is_unread(old, family, head):
             yield OpRemoved(family, old, successor)
     yield from (GradChanged(family, op, None) for op in fresh)
     found = [change for old, new in pairs for change in _compare(family, old, new)]

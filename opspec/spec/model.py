@@ -81,6 +81,7 @@ class Op(Record, frozen=True, kw_only=True):
     outputs: tuple[Slot, ...] = ()
     attrs: tuple[Attr, ...] = ()
     inplace: tuple[tuple[str, str], ...] = ()
+    inplace_name: str | None = None
     grad: Grad = msgspec.field(default_factory=lambda: Grad("none"))
     unknown: tuple[Literal["inplace", "grad"], ...] = ()
     source: Source | None = None

@@ -26,7 +26,7 @@ def narrow(base: Revision, head: Revision) -> Selection:
     selection.cpp_files = {path for side in sides for path in side.ops.cpp.project.affected_by(changed_cpp)}
 
     in_cpp = {name for side in sides for name in side.ops.cpp.names_in(selection.cpp_files)}
-    changed_ops = _changed_in_yaml(base, head) | in_cpp
+    changed_ops = _changed_in_yaml(base, head, bool(in_cpp)) | in_cpp
     uncalled = _less_called(base, head, changed_tests)
     names = changed_ops | uncalled | _with_backward_among(base, head, changed_ops)
     for path in selection.test_files:
@@ -37,9 +37,9 @@ def narrow(base: Revision, head: Revision) -> Selection:
     return selection
 
 
-def _changed_in_yaml(base: Revision, head: Revision) -> set[str]:
+def _changed_in_yaml(base: Revision, head: Revision, cpp_changed: bool) -> set[str]:
     before, after = base.ops.yaml, head.ops.yaml
-    if before.inputs == after.inputs:
+    if before.inputs == after.inputs and not cpp_changed:
         return set()
     keys = before.entries.keys() | after.entries.keys()
     changed = {key for key in keys if before.content(key) != after.content(key)}

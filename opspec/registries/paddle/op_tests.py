@@ -34,15 +34,18 @@ class FileTests(Record, frozen=True):
 
 
 def read_tests(project: Project, path: str) -> FileTests:
+    line = 0
     try:
+        try:
+            project.parse(path)
+        except Unreadable as fault:
+            line = fault.line  # Any other fault may lie in a file that this one imports.
+            raise
         return FileTests(tuple(_Reader(project, path).tests()))
-    except (Unreadable, RecursionError) as error:
-        fault = error if isinstance(error, Unreadable) else Unreadable("it is nested too deeply")
-        own = "cannot parse" not in fault.why or path.endswith(fault.why.split()[4].rstrip(":"))
+    except (Unreadable, RecursionError) as fault:
+        why = fault.why if isinstance(fault, Unreadable) else "it is nested too deeply"
         proof = digest([project.files.blobs[used] for used in project.inputs(path)])
-        return FileTests(
-            unread=(Unread(path=path, line=(own and fault.line) or 1, why=fault.why, digest=proof),)
-        )
+        return FileTests(unread=(Unread(path=path, line=line or 1, why=why, digest=proof),))
 
 
 class _Reader:

@@ -172,6 +172,7 @@ class Ops:
             ),
             attrs=tuple(attrs),
             inplace=signature.inplace,
+            inplace_name=f"{name}_" if signature.inplace and not name.endswith("_") else None,
         )
 
     def _backward(self, name: str, dialect: str, role: Role) -> Placed | None:

@@ -49,7 +49,8 @@ class Selection:
 class Revision:
     def __init__(self, tree: Tree, shelves: Shelves) -> None:
         self._revision, self._shelves = tree.revision, shelves
-        self.ops = Ops(CppOps(tree, shelves.scans, shelves.ops, shelves.op_names), YamlIndex(tree))
+        cpp = CppOps(tree, shelves.scans, shelves.ops, shelves.op_names)
+        self.ops = Ops(cpp, YamlIndex(tree, lambda name: name in cpp.homes))
         self.tests = Project(Files(tree, is_test_source), shelves.imports, harness.MODULES, "legacy_test")
         self.api_tests = ApiTests(self.tests.files, Files(tree, is_api_source), shelves.uses)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from opspec.errors import Unreadable
@@ -20,6 +20,7 @@ from opspec.spec.model import Unread
 from opspec.trees.tree import Files, Tree
 
 _KERNEL_NAME = re.compile(r"^P[DT]_REGISTER_BASE_KERNEL_NAME\(\s*(\w+),\s*(\w+)\)", re.MULTILINE)
+_KERNEL = re.compile(r"\bkernel *:\s+func *: *(\w+)")
 _SIGNATURE = re.compile(r"^\s+args *:", re.MULTILINE)
 
 Placed = tuple[Role, Entry]
@@ -28,8 +29,8 @@ Placed = tuple[Role, Entry]
 class YamlIndex:
     """A key is an entry's name with its file's prefix and without a trailing underscore."""
 
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+    def __init__(self, tree: Tree, in_cpp: Callable[[str], bool]) -> None:
+        self._tree, self._in_cpp = tree, in_cpp
         self.files = Files(tree, is_op_yaml)
         self.kernel_signatures = Files(tree, is_kernel_signature)
 
@@ -65,19 +66,32 @@ class YamlIndex:
     @cached_property
     def fluid_names(self) -> dict[str, str]:
         """The fluid name of each key that has a forward or a compat entry."""
+        return {
+            key: self._fluid_name(key)
+            for key, placed in self.entries.items()
+            if any(role.kind in ("forward", "compat") for role, _ in placed)
+        }
+
+    def _fluid_name(self, key: str) -> str:
+        titles = [entry.title for _, entry in self.of_kind(key, "compat")]
+        if renamed := [title for title in titles if "(" in title]:
+            return split_title(renamed[-1])[1]
+        forward = self.of_kind(key, "forward")
+        if titles or any(role.prefix or "fluid" in role.dialects for role, _ in forward):
+            return key
+        # Before `op_compat.yaml` named it, only its kernel linked an eager op to its C++ twin.
+        if key in self._ops_by_kernel:
+            return self._ops_by_kernel[key]
+        kernel = _KERNEL.search(forward[0][1].text)
+        if not kernel or kernel[1] == key or any(role.dialects != ("eager",) for role, _ in forward):
+            return key
+        twin = self._ops_by_kernel.get(kernel[1], kernel[1])
+        return twin if self._in_cpp(twin) and not self._in_cpp(key) else key
+
+    @cached_property
+    def _ops_by_kernel(self) -> dict[str, str]:
         texts = map(self.kernel_signatures.text, self.kernel_signatures.raw(self.kernel_signatures.blobs))
-        # Before `op_compat.yaml` named them, only the kernel linked a YAML op to its C++ twin.
-        by_kernel = {kernel: op for text in texts for op, kernel in _KERNEL_NAME.findall(text)}
-        names = {}
-        for key, placed in self.entries.items():
-            renamed = [
-                split_title(e.title)[1] for role, e in placed if role.kind == "compat" and "(" in e.title
-            ]
-            forward = [role for role, _ in placed if role.kind == "forward"]
-            generated = any("fluid" in role.dialects for role in forward)
-            if forward or any(role.kind == "compat" for role, _ in placed):
-                names[key] = renamed[-1] if renamed else key if generated else by_kernel.get(key, key)
-        return names
+        return {kernel: op for text in texts for op, kernel in _KERNEL_NAME.findall(text)}
 
     @cached_property
     def keys_by_fluid_name(self) -> dict[str, list[str]]:

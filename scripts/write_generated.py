@@ -1,0 +1,48 @@
+"""Write the files that are made from the code: the JSON Schemas and the rule reference."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from opspec.rules import RULES
+from opspec.spec.model import Spec
+from opspec.spec.report import SEVERITIES, Report
+
+ROOT = Path(__file__).parents[1]
+
+
+def schema(model: type) -> str:
+    draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(draft | msgspec.json.schema(model), indent=2) + "\n"
+
+
+def rule_reference() -> str:
+    lines = [
+        "# Rules",
+        "",
+        "<!-- Written by `make generated` from opspec/rules. -->",
+        "",
+        "An error fails the gate; warnings and notes do not. [How changes are judged](judging.md) has the details.",
+    ]
+    for severity in SEVERITIES:
+        lines += ["", f"## {severity.capitalize()}s", "", "| Rule | For example | Why it matters | Fix |"]
+        lines.append("| --- | --- | --- | --- |")
+        rules = sorted(
+            (rule for rule in RULES.values() if rule.severity == severity), key=lambda rule: rule.id
+        )
+        lines += [f"| `{rule.id}` | {rule.example} | {rule.why} | {rule.fix} |" for rule in rules]
+    return "\n".join(lines) + "\n"
+
+
+def generated() -> dict[Path, str]:
+    return {
+        ROOT / "specs/spec.schema.json": schema(Spec),
+        ROOT / "specs/report.schema.json": schema(Report),
+        ROOT / "docs/rules.md": rule_reference(),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")
