@@ -1,7 +1,7 @@
 """What a registry declares at one revision."""
 
 import hashlib
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
@@ -134,9 +134,9 @@ class Observation(Record, frozen=True):
     op: str
     device: str
     dtypes: tuple[str, ...] = ()
-    shapes: tuple[object, ...] = ()
+    shapes: tuple[Any, ...] = ()
     needs: tuple[str, ...] = ()
-    faults: tuple[object, ...] = ()
+    faults: tuple[Any, ...] = ()
 
 
 class Unread(Record, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ import hashlib
 import os
 import sqlite3
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -109,6 +109,13 @@ class Shelf(Generic[T]):
         self._known[key] = value
         self._cache.put((self._name, key), msgspec.json.encode(value))
         return value
+
+    def fill(self, keys: Mapping[str, object], compute: Callable[[list[str]], list[T]]) -> list[T]:
+        """The result for each path, given its key. Those that are not known are computed in one batch."""
+        absent = {key: path for path, key in keys.items() if self.get(key) is None}
+        for key, value in zip(absent, compute(list(absent.values())), strict=True):
+            self.put(key, value)
+        return [self._known[key] for key in keys.values()]
 
     def fetch(self, key: object, compute: Callable[[], T]) -> T:
         found = self.get(key)

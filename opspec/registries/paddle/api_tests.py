@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import partial
 
 from opspec.registries.paddle.harness import GRADIENT_CALLS
+from opspec.registries.parallel import read_all
 from opspec.registries.pysource.outline import outline
 from opspec.spec.model import ApiTest, Op, Record, folded
 from opspec.trees.cache import Shelf
@@ -82,19 +83,18 @@ class ApiTests:
                 found[spelling].add(names[key])
         return found
 
-    def uses(self, path: str) -> list[Uses]:
-        if path not in self._tests.blobs:
-            return []
-        return self._shelf.fetch(
-            ("test", self._tests.blobs[path]), partial(_gradient_tests, self._tests, path)
-        )
+    def uses(self, paths: Iterable[str]) -> list[tuple[str, Uses]]:
+        """The gradient tests in some files."""
+        present = self._tests.raw(path for path in sorted(paths) if path in self._tests.blobs)
+        keys = {path: ("test", self._tests.blobs[path]) for path in present}
+        found = self._shelf.fill(keys, partial(read_all, partial(_gradient_tests, self._tests)))
+        return [(path, uses) for path, listed in zip(keys, found, strict=True) for uses in listed]
 
     def read(self, paths: Collection[str], ops: Collection[Op]) -> tuple[ApiTest, ...]:
         spellings = self.spellings(ops) if paths else {}
         found = [
             (path, uses, {op for name in spellings.keys() & uses.names for op in spellings[name]})
-            for path in sorted(paths)
-            for uses in self.uses(path)
+            for path, uses in self.uses(paths)
         ]
         return tuple(
             ApiTest(path, uses.line, uses.name, tuple(sorted(ops))) for path, uses, ops in found if ops

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, partial
 
 from opspec.registries.cpp.project import HEADERS, SOURCES, Project, Scans
 from opspec.registries.cpp.unit import Unit
@@ -14,6 +14,7 @@ from opspec.registries.paddle.registrations import (
     read_file,
     registered_names,
 )
+from opspec.registries.parallel import read_all
 from opspec.trees.cache import Shelf
 from opspec.trees.tree import Files, Tree
 
@@ -72,6 +73,10 @@ class CppOps:
     def read(self, path: str) -> FileOps:
         key, unit = self._unit(path)
         return self._read.fetch(key, lambda: read_file(self.project, unit))
+
+    def read_ahead(self, paths: set[str]) -> None:
+        keys = {path: self._unit(path)[0] for path in sorted(paths and paths & self.paths)}
+        self._read.fill(keys, partial(read_all, lambda path: read_file(self.project, self._unit(path)[1])))
 
     def files_for(self, name: str) -> list[FileOps]:
         return [self.read(path) for path in self.homes.get(name, ())]

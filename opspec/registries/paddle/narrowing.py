@@ -25,13 +25,16 @@ def narrow(base: Revision, head: Revision) -> Selection:
     changed_cpp = base.ops.cpp.files.differing_from(head.ops.cpp.files)
     selection.cpp_files = {path for side in sides for path in side.ops.cpp.project.affected_by(changed_cpp)}
 
+    for side in sides:
+        side.ops.cpp.read_ahead(selection.cpp_files)
     in_cpp = {name for side in sides for name in side.ops.cpp.names_in(selection.cpp_files)}
     changed_ops = _changed_in_yaml(base, head, bool(in_cpp)) | in_cpp
     uncalled = _less_called(base, head, changed_tests)
     names = changed_ops | uncalled | _with_backward_among(base, head, changed_ops)
-    for path in selection.test_files:
-        before, after = (set(side.op_tests(path).tests) for side in sides)
-        names.update(test.op for test in before ^ after if test.op)
+    before, after = (
+        {t for file in side.op_tests(selection.test_files) for t in file.tests} for side in sides
+    )
+    names.update(test.op for test in before ^ after if test.op)
     selection.names = set(reachable(names, lambda name: base.ops.related(name) | head.ops.related(name)))
     _add_remaining_tests(base, head, selection, uncalled)
     return selection
@@ -69,7 +72,7 @@ def _less_called(base: Revision, head: Revision, changed_tests: set[str]) -> set
     changed_api = base.api_tests.api.differing_from(head.api_tests.api)
     names = {op for op, _ in base.api_tests.functions(changed_api) - head.api_tests.functions(changed_api)}
     before, after = (
-        {n for p in changed_tests for uses in s.api_tests.uses(p) for n in uses.names} for s in (base, head)
+        {n for _, uses in s.api_tests.uses(changed_tests) for n in uses.names} for s in (base, head)
     )
     if dropped := before - after:
         api = base.api_tests.api

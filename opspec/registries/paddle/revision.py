@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from opspec.registries.cpp.project import Scans
 from opspec.registries.paddle import harness
@@ -11,6 +12,7 @@ from opspec.registries.paddle.op_tests import FileTests, read_tests
 from opspec.registries.paddle.ops import DIALECTS, Ops
 from opspec.registries.paddle.registrations import FileOps
 from opspec.registries.paddle.yaml_index import YamlIndex
+from opspec.registries.parallel import read_all
 from opspec.registries.pysource.project import Imports, Project, module_name
 from opspec.spec.model import Op, Spec, Unread
 from opspec.trees.cache import Cache, Shelf
@@ -58,22 +60,23 @@ class Revision:
         names, tests = self.ops.all_names(), set(self.tests.files.raw(self.tests.files.blobs))
         return Selection(names, self.ops.cpp.paths, tests, tests, names)
 
-    def op_tests(self, path: str) -> FileTests:
-        if path not in self.tests.files.blobs or module_name(path) in harness.MODULES:
-            return FileTests()
-        inputs = self.tests.inputs(path)
-        if not any(b"OpTest" in raw for raw in self.tests.files.raw(inputs).values()):
-            return FileTests()
-        key = tuple((used, self.tests.files.blobs[used]) for used in inputs)
-        return self._shelves.tests.fetch(key, lambda: read_tests(self.tests, path))
+    def op_tests(self, paths: Iterable[str]) -> list[FileTests]:
+        files, keys = self.tests.files, {}
+        for path in sorted(paths):
+            if path in files.blobs and module_name(path) not in harness.MODULES:
+                inputs = self.tests.inputs(path)
+                if any(b"OpTest" in raw for raw in files.raw(inputs).values()):
+                    keys[path] = tuple((used, files.blobs[used]) for used in inputs)
+        return self._shelves.tests.fill(keys, partial(read_all, partial(read_tests, self.tests)))
 
     def named(self, names: Iterable[str]) -> list[Op]:
         fluid_names = {related for name in names for related in self.ops.related(name)}
         return [op for name in sorted(fluid_names) for op in self.ops.family(name)]
 
     def spec(self, selection: Selection) -> Spec:
+        self.ops.cpp.read_ahead(selection.cpp_files)
         ops = sorted(self.named(selection.names), key=lambda op: (op.name, DIALECTS.index(op.dialect)))
-        files = [self.op_tests(path) for path in sorted(selection.test_files)]
+        files = self.op_tests(selection.test_files)
         unread: set[Unread] = {entry for name in selection.names for entry in self.ops.unread(name)}
         for path in selection.cpp_files and selection.cpp_files & self.ops.cpp.paths:
             unread.update(self.ops.cpp.read(path).unread)

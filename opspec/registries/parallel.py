@@ -1,0 +1,33 @@
+"""Spreading a large batch of reading over the machine's cores."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_WORTH_A_WORKER = 12
+_MAX_WORKERS = 8
+_task: list[Callable[[str], Any]] = []
+
+
+def _run(path: str) -> Any:
+    return _task[-1](path)
+
+
+def read_all(read: Callable[[str], T], paths: Sequence[str]) -> list[T]:
+    """Workers are forked, so they share the blobs already in memory. Only Linux can do that safely."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+    workers = min(cores, len(paths) // _WORTH_A_WORKER, _MAX_WORKERS)
+    if workers < 2:
+        return list(map(read, paths))
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    _task.append(read)
+    try:
+        with ProcessPoolExecutor(workers, get_context("fork")) as pool:
+            return list(pool.map(_run, paths, chunksize=max(1, len(paths) // (workers * 8))))
+    finally:
+        _task.pop()
