@@ -18,9 +18,7 @@ from opspec.trees.revisions import resolve_range
 @click.option("--every", default=1, show_default=True, help="Take every Nth commit.")
 def main(clone: Path, log_options: tuple[str, ...], commits: int, every: int) -> None:
     """LOG_OPTIONS, after `--`, choose the commits as they would for `git log`."""
-    listing = Repository(clone).run(
-        "log", "--first-parent", "--format=%H", f"-{commits * every}", *log_options
-    )
+    listing = Repository(clone).run("log", "--first-parent", "--format=%H", f"-{commits * every}", *log_options)
     chosen = listing.decode().split()[::every]
     equal = with_findings = 0
     for commit in chosen:

@@ -28,9 +28,7 @@ def rule_reference() -> str:
     for severity in SEVERITIES:
         lines += ["", f"## {severity.capitalize()}s", "", "| Rule | For example | Why it matters | Fix |"]
         lines.append("| --- | --- | --- | --- |")
-        rules = sorted(
-            (rule for rule in RULES.values() if rule.severity == severity), key=lambda rule: rule.id
-        )
+        rules = sorted((rule for rule in RULES.values() if rule.severity == severity), key=lambda rule: rule.id)
         lines += [f"| `{rule.id}` | {rule.example} | {rule.why} | {rule.fix} |" for rule in rules]
     return "\n".join(lines) + "\n"
 

@@ -60,9 +60,7 @@ def diff(
         elif len(sides) == 2 and not staged and not no_merge_base:
             report = _judge_files(*sides)
         else:
-            raise OpspecError(
-                "give BASE..HEAD, or BASE, or two spec files without --staged and --no-merge-base"
-            )
+            raise OpspecError("give BASE..HEAD, or BASE, or two spec files without --staged and --no-merge-base")
     except Exception as error:
         report = Report.of_error(complain(error))
     try:

@@ -18,9 +18,7 @@ from opspec.cli.common import (
 
 @click.command(short_help="Write the spec of one revision.")
 @click.argument("revision", required=False, metavar="[REV]")
-@click.option(
-    "--format", "form", type=click.Choice(["yaml", "json"]), help="[default: yaml, or by FILE's suffix]"
-)
+@click.option("--format", "form", type=click.Choice(["yaml", "json"]), help="[default: yaml, or by FILE's suffix]")
 @repo_option
 @output_option
 @cache_option
@@ -39,6 +37,4 @@ def generate(revision: str | None, form: str | None, repo: Path, output: Path | 
         complain(error)
         sys.exit(2)
     if spec.unread:
-        click.echo(
-            f"opspec: {len(spec.unread)} could not be read; the spec lists them under `unread`", err=True
-        )
+        click.echo(f"opspec: {len(spec.unread)} could not be read; the spec lists them under `unread`", err=True)

@@ -63,9 +63,7 @@ class Families:
     def named(self, name: str | None, dialect: str | None = None) -> list[Family]:
         """The op of that name in a dialect, or else every op that has the name."""
         found = self._by_name.get(name or "", [])
-        exact = [
-            f for f in found if any((op.name, op.dialect) == (name, dialect) for op in (*f.base, *f.head))
-        ]
+        exact = [f for f in found if any((op.name, op.dialect) == (name, dialect) for op in (*f.base, *f.head))]
         return exact or found
 
     def tested_by(self, test: OpTestClass) -> list[Family]:

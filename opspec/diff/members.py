@@ -68,9 +68,7 @@ def member_changes(family: Family, old: Op, new: Op, side: Side) -> Iterator[Cha
             yield MemberChanged(family, new, side, was, now)
     if side != "attr" or new.positional:
         # An optional argument in the middle shifts the later ones. Any other shift has a finding of its own.
-        shifts = (
-            new.positional and all(m.extra for m in gone) and all(m.extra or not is_required(m) for m in come)
-        )
+        shifts = new.positional and all(m.extra for m in gone) and all(m.extra or not is_required(m) for m in come)
         ordered = {a: b for a, b in pairs.items() if _has_place(before[a]) and _has_place(after[b])}
         places = list(ordered) if shifts else sorted(ordered.values())
         for (at, now_at), expected in zip(ordered.items(), places, strict=True):

@@ -64,11 +64,7 @@ def _compare(family: Family, old: Op, new: Op) -> Iterator[Change]:
         inputs, outputs = _successors(old, new, "input"), _successors(old, new, "output")
         for given, made in old.inplace:
             # Where a slot has gone, its removal is the finding.
-            if (
-                given in inputs
-                and made in outputs
-                and (inputs[given][0], outputs[made][0]) not in new.inplace
-            ):
+            if given in inputs and made in outputs and (inputs[given][0], outputs[made][0]) not in new.inplace:
                 yield InplaceRemoved(family, new, (given, made), (inputs[given][1], outputs[made][1]))
 
 

@@ -29,9 +29,7 @@ def to_text(report: Report) -> str:
 def _group(findings: list[Finding]) -> Iterator[str]:
     first = findings[0]
     title = f"op {first.op}" if first.op else "files"
-    yield style(printable(title), bold=True) + printable(
-        f" (also {', '.join(first.aliases)})" * bool(first.aliases)
-    )
+    yield style(printable(title), bold=True) + printable(f" (also {', '.join(first.aliases)})" * bool(first.aliases))
     for _, run in groupby(findings, key=lambda finding: finding.rule):
         for finding in run:
             place = f"{finding.path}:{finding.line}" if finding.line else finding.path or ""

@@ -24,9 +24,7 @@ def default_grad_added(change: GradChanged) -> Hit | None:
     if change.op.grad.maker != "default" or _was(change) == "default":
         return None
     kept = ", ".join(change.op.grad.keeps)
-    return _hit(
-        change, "The op now uses the default grad maker" + (f", which keeps {kept}." if kept else ".")
-    )
+    return _hit(change, "The op now uses the default grad maker" + (f", which keeps {kept}." if kept else "."))
 
 
 @rule(

@@ -35,9 +35,7 @@ def register_common_rules(side: Side, optional_means: str) -> None:
         example=f"An {side} is deleted, or renamed where its name counts.",
     )
     def removed(change: MemberRemoved) -> Hit | None:
-        return (
-            hit(change, f"The {side} {_described(change.old)} was removed.") if change.side == side else None
-        )
+        return hit(change, f"The {side} {_described(change.old)} was removed.") if change.side == side else None
 
     @rule(
         f"{side}-added-required",
@@ -99,6 +97,4 @@ def register_common_rules(side: Side, optional_means: str) -> None:
 def argument_renamed(change: MemberChanged) -> Hit | None:
     if change.old.name == change.new.name:
         return None
-    return hit(
-        change, f"The {change.side} `{change.old.name}` is now called `{change.new.name}`.", change.old.name
-    )
+    return hit(change, f"The {change.side} `{change.old.name}` is now called `{change.new.name}`.", change.old.name)

@@ -38,11 +38,7 @@ def _register(side: Side) -> None:
         example=f"An {side} gains `.AsDispensable()`, or joins the `optional:` list.",
     )
     def became_optional(change: MemberChanged) -> Hit | None:
-        return (
-            hit(change, f"The {side} `{change.new.name}` is now optional.")
-            if flip(change, "optional")
-            else None
-        )
+        return hit(change, f"The {side} `{change.new.name}` is now optional.") if flip(change, "optional") else None
 
     @rule(
         f"{side}-duplicable-changed",
@@ -56,9 +52,7 @@ def _register(side: Side) -> None:
         if (many := flip(change, "duplicable")) is None:
             return None
         forms = ("one tensor", "a list of tensors")
-        return hit(
-            change, f"The {side} `{change.new.name}` went from {forms[not many]} to {forms[many]}.", many
-        )
+        return hit(change, f"The {side} `{change.new.name}` went from {forms[not many]} to {forms[many]}.", many)
 
 
 _register("input")

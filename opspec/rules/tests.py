@@ -4,9 +4,7 @@ from opspec.diff.changes import OpTestChanged, OpUntested
 from opspec.rules.rule import Hit, rule
 from opspec.spec.model import OpTestClass, Source
 
-_ADD_A_CHECK = (
-    'Call `self.check_grad(...)` in a test, or say why not with `@skip_check_grad_ci(reason="...")`.'
-)
+_ADD_A_CHECK = 'Call `self.check_grad(...)` in a test, or say why not with `@skip_check_grad_ci(reason="...")`.'
 
 
 def _hit(change: OpTestChanged, message: str) -> Hit:
@@ -106,16 +104,10 @@ def skip_no_reason(change: OpTestChanged) -> Hit | None:
 )
 def skip_added(change: OpTestChanged) -> Hit | None:
     test = change.new
-    if (
-        not _newly_marked(change)
-        or skip_no_reason(change)
-        or (_lacks_reason(test) and change.has_backward is False)
-    ):
+    if not _newly_marked(change) or skip_no_reason(change) or (_lacks_reason(test) and change.has_backward is False):
         return None
     reason = " ".join((test.skip_reason or "").split())
-    return _hit(
-        change, f"`{test.name}` is marked to skip the gradient check" + (f': "{reason}"' if reason else ".")
-    )
+    return _hit(change, f"`{test.name}` is marked to skip the gradient check" + (f': "{reason}"' if reason else "."))
 
 
 @rule(

@@ -38,11 +38,9 @@ def parse_spec(text: str, name: str) -> Spec:
         if not isinstance(version, int):
             raise ValueError("it is not a spec (it has no `opspec: 1`); write one with `opspec generate`")
         if version > FORMAT_VERSION:
-            raise ValueError(
-                f"its format {version} is newer than this opspec's {FORMAT_VERSION}; upgrade opspec"
-            )
+            raise ValueError(f"its format {version} is newer than this opspec's {FORMAT_VERSION}; upgrade opspec")
         return msgspec.convert(data, Spec)
-    except (yaml.YAMLError, msgspec.DecodeError, RecursionError, ValueError) as error:
+    except (yaml.YAMLError, msgspec.DecodeError, RecursionError, ValueError, LookupError) as error:
         raise OpspecError(f"cannot read {name}: {_explain(error)}") from error
 
 

@@ -83,9 +83,7 @@ class Tree:
                 target = targets[link].decode(errors="backslashreplace")
                 chosen[path] = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
         return {
-            path: self._blob(real)
-            for path, real in chosen.items()
-            if real in self._blobs and real not in self._links
+            path: self._blob(real) for path, real in chosen.items() if real in self._blobs and real not in self._links
         }
 
     def _blob(self, path: str) -> str:

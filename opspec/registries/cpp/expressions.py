@@ -188,9 +188,7 @@ class _Parser:
         if self._peek() == "this" and self._peek(1) == "->":
             self.at += 2
         start = self.at
-        while self._peek() == "::" or (
-            self._peek().isidentifier() and (self.at == start or self._peek(-1) == "::")
-        ):
+        while self._peek() == "::" or (self._peek().isidentifier() and (self.at == start or self._peek(-1) == "::")):
             self.at += 1
             if self._peek() == "<" and (end := self._template_end()):
                 self.at = end

@@ -109,9 +109,7 @@ class Scope:
         named = self.type(tokens)
         for found in self.unit.find_pasted(named.name) if named and not named.definition else ():
             if named and isinstance(found, Class):
-                return replace(
-                    named, definition=found, scope=self._inner(_bind(found.template, named.arguments))
-                )
+                return replace(named, definition=found, scope=self._inner(_bind(found.template, named.arguments)))
         return named
 
     def spelled_out(self, tokens: Tokens) -> list[str]:
@@ -135,9 +133,7 @@ class Scope:
             this = self.this if inherited else holder  # Virtual calls in `Base::Make()` still come back here.
             return member[0], replace(member[1], this=this, depth=self.depth)
         candidates = [] if owner else self.unit.find(name[-1][0])
-        for found in sorted(
-            candidates, key=lambda d: not qualifier or getattr(d, "owner", 0) != qualifier.name
-        ):
+        for found in sorted(candidates, key=lambda d: not qualifier or getattr(d, "owner", 0) != qualifier.name):
             return found, replace(self, this=None, bound={})
         return None
 
@@ -189,9 +185,7 @@ class Scope:
             if not runs:
                 continue
             if tokens:
-                simple = (
-                    statement if tokens is statement.tokens else replace(statement, head=" ".join(tokens))
-                )
+                simple = statement if tokens is statement.tokens else replace(statement, head=" ".join(tokens))
                 yield simple, certain and runs is True
             if statement.body:
                 inner = replace(self._inner(self.bound), values=self.values)

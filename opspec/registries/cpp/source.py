@@ -17,7 +17,7 @@ _LEXEME = re.compile(
 )
 _DIRECTIVE = re.compile(r"\n[ \t\r]*#[ \t\r]*(\w*)([^\n]*)")
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*["<]([^">\n]+)')
-_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)((?:[^\n\\]++|\\.)*+)", re.DOTALL)
+_DEFINE = re.compile(r"#[ \t]*define(?:[ \t]|\\\n)+(\w+)((?:[^\n\\/]++|\\.|/\*.*?\*/|/)*+)", re.DOTALL)
 _LITERAL = re.compile(f"{STRING}|{CHARACTER}")
 _NOT_BREAK = re.compile(r"[^\n\r]")
 

@@ -143,9 +143,7 @@ class Statement:
     def variants(self) -> Iterator["Statement"]:
         """The statement once for each side of the `#if`s that stand inside its head."""
         end = self.offset + len(self.head)
-        inside = [
-            b for b in self.source.branches if self.offset < b.group and b.end < end and b.condition != "0"
-        ]
+        inside = [b for b in self.source.branches if self.offset < b.group and b.end < end and b.condition != "0"]
         if self.from_macro or not inside:
             yield self
             return

@@ -126,9 +126,7 @@ class Unit:
     def find(self, name: str) -> list[Declaration]:
         """The definitions of a name outside any class, nearest first."""
         if name not in self._found:
-            self._found[name] = [
-                d for path in self.files_with(name) for d in self.members(self.scan(path), name)
-            ]
+            self._found[name] = [d for path in self.files_with(name) for d in self.members(self.scan(path), name)]
         return self._found[name]
 
     def find_pasted(self, name: str) -> list[Declaration]:

@@ -45,12 +45,8 @@ def _gradient_tests(files: Files, path: str) -> list[Uses]:
 
 def _api_functions(files: Files, path: str) -> list[Uses]:
     text = files.text(path)
-    found = (
-        [(block, set(_OP_CALL.findall(block.code))) for block in outline(text)] if "C_ops." in text else []
-    )
-    return [
-        Uses(b.name, b.line, tuple(sorted(ops))) for b, ops in found if 0 < len(ops) <= _MAX_OPS_OF_A_FUNCTION
-    ]
+    found = [(block, set(_OP_CALL.findall(block.code))) for block in outline(text)] if "C_ops." in text else []
+    return [Uses(b.name, b.line, tuple(sorted(ops))) for b, ops in found if 0 < len(ops) <= _MAX_OPS_OF_A_FUNCTION]
 
 
 class ApiTests:
@@ -65,9 +61,7 @@ class ApiTests:
         return {
             (op.removesuffix("_"), folded(uses.name))
             for path in self.api.raw(path for path in paths if path in self.api.blobs)
-            for uses in self._shelf.fetch(
-                ("api", self.api.blobs[path]), partial(_api_functions, self.api, path)
-            )
+            for uses in self._shelf.fetch(("api", self.api.blobs[path]), partial(_api_functions, self.api, path))
             for op in uses.names
         }
 
@@ -96,9 +90,7 @@ class ApiTests:
             (path, uses, {op for name in spellings.keys() & uses.names for op in spellings[name]})
             for path, uses in self.uses(paths)
         ]
-        return tuple(
-            ApiTest(path, uses.line, uses.name, tuple(sorted(ops))) for path, uses, ops in found if ops
-        )
+        return tuple(ApiTest(path, uses.line, uses.name, tuple(sorted(ops))) for path, uses, ops in found if ops)
 
 
 def spelling(files: Files, spellings: Iterable[str], among: Iterable[str]) -> list[str]:

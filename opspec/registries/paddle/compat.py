@@ -46,9 +46,7 @@ class Compat:
                 self._mutable |= {attr: entry.mapping(kind, attr) for attr in entry.mapping(kind)}
             extra = entry.mapping("extra")
             self._extra_slots.update(map(str, [*_items(extra, "inputs"), *_items(extra, "outputs")]))
-            self.extra_attrs += extra_attrs(
-                ", ".join(map(str, _items(extra, "attrs"))), entry.source("extra")
-            )
+            self.extra_attrs += extra_attrs(", ".join(map(str, _items(extra, "attrs"))), entry.source("extra"))
 
     def alias(self, side: str, name: str) -> str | None:
         """The fluid name of an argument, where it has another."""
@@ -58,9 +56,7 @@ class Compat:
     def to_proto(self, signature: Signature) -> Signature:
         def slots(side: str, written: tuple[Slot, ...]) -> tuple[Slot, ...]:
             return tuple(
-                replace(
-                    slot, name=self.alias(side, slot.name) or slot.name, extra=slot.name in self._extra_slots
-                )
+                replace(slot, name=self.alias(side, slot.name) or slot.name, extra=slot.name in self._extra_slots)
                 for slot in written
             )
 

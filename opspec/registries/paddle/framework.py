@@ -15,11 +15,7 @@ def _grad_var_name(name: object = UNKNOWN, *_: object) -> object:
 
 
 CONSTANTS: dict[str, object] = {
-    **{
-        f"{enum}{name}": n
-        for name, n in VAR_TYPES.items()
-        for enum in ("VarType::", "Type::", "VarType_Type_")
-    },
+    **{f"{enum}{name}": n for name, n in VAR_TYPES.items() for enum in ("VarType::", "Type::", "VarType_Type_")},
     "GradVarName": _grad_var_name,
     "kAllKernelsMustComputeRuntimeShape": "@ALL_KERNELS_MUST_COMPUTE_RUNTIME_SHAPE@",
     "DDim::kMaxRank": 9,

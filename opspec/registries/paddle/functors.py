@@ -17,9 +17,7 @@ def read_grad_maker(maker: Type, op: str) -> tuple[tuple[str, ...], tuple[tuple[
         grad_ops += _first_arguments("SetType", tokens, scope)
         if "SetInput" in tokens or "=" in tokens:
             slot = next(_first_arguments("SetInput", tokens, scope), "")
-            passes += [
-                (slot, name) for get in ("Input", "Output") for name in _first_arguments(get, tokens, scope)
-            ]
+            passes += [(slot, name) for get in ("Input", "Output") for name in _first_arguments(get, tokens, scope)]
     return tuple(dict.fromkeys(grad_ops)), tuple(passes)
 
 

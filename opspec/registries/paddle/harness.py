@@ -73,9 +73,7 @@ class Harness:
 
 
 def _has_dtype(wanted: str, arguments: Arguments, _: Keywords) -> object:
-    dtype = (
-        find_attribute(arguments[0], "dtype") if arguments and isinstance(arguments[0], Instance) else OPAQUE
-    )
+    dtype = find_attribute(arguments[0], "dtype") if arguments and isinstance(arguments[0], Instance) else OPAQUE
     return dtype_name(dtype) == wanted if dtype_name(dtype) else vagueness(dtype)
 
 

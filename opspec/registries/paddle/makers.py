@@ -47,9 +47,7 @@ def _run(function: Function, scope: Scope, proto: Proto, certain: bool) -> None:
         start = next((at for at, token in enumerate(tokens) if token in _ADDERS), None)
         if start is not None:
             if not sure:
-                raise _fault(
-                    statement, f"{tokens[start]} is in a loop, or under a condition that cannot be decided"
-                )
+                raise _fault(statement, f"{tokens[start]} is in a loop, or under a condition that cannot be decided")
             if "=" in tokens[:start]:
                 raise _fault(statement, f"the result of {tokens[start]} is kept in a variable")
             _add(tokens[start:], statement, scope, proto)

@@ -31,9 +31,7 @@ def narrow(base: Revision, head: Revision) -> Selection:
     changed_ops = _changed_in_yaml(base, head, bool(in_cpp)) | in_cpp
     uncalled = _less_called(base, head, changed_tests)
     names = changed_ops | uncalled | _with_backward_among(base, head, changed_ops)
-    before, after = (
-        {t for file in side.op_tests(selection.test_files) for t in file.tests} for side in sides
-    )
+    before, after = ({t for file in side.op_tests(selection.test_files) for t in file.tests} for side in sides)
     names.update(test.op for test in before ^ after if test.op)
     selection.names = set(reachable(names, lambda name: base.ops.related(name) | head.ops.related(name)))
     _add_remaining_tests(base, head, selection, uncalled)
@@ -71,9 +69,7 @@ def _less_called(base: Revision, head: Revision, changed_tests: set[str]) -> set
     """The ops that a test of the Python API may have stopped calling."""
     changed_api = base.api_tests.api.differing_from(head.api_tests.api)
     names = {op for op, _ in base.api_tests.functions(changed_api) - head.api_tests.functions(changed_api)}
-    before, after = (
-        {n for _, uses in s.api_tests.uses(changed_tests) for n in uses.names} for s in (base, head)
-    )
+    before, after = ({n for _, uses in s.api_tests.uses(changed_tests) for n in uses.names} for s in (base, head))
     if dropped := before - after:
         api = base.api_tests.api
         defining = spelling(
@@ -110,9 +106,7 @@ def _places_to_look(base: Revision, head: Revision, family: Family) -> Iterator[
     """Every file that may test an op on either side, the likeliest first."""
 
     def likeliest(paths: Iterable[str]) -> list[str]:
-        return sorted(
-            set(paths), key=lambda path: (not any(n in path for n in family.names), len(path), path)
-        )
+        return sorted(set(paths), key=lambda path: (not any(n in path for n in family.names), len(path), path))
 
     sides, names = (base, head), set(family.names)
     quoted = [f"{quote}{name}{quote}" for name in names for quote in "'\""]

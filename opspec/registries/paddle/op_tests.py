@@ -63,15 +63,11 @@ class _Reader:
 
     def tests(self) -> Iterator[OpTestClass]:
         names: set[str] = set()
-        own = {
-            v: key for key, v in self._module.names.items() if isinstance(v, Class) and self._is_own(v, key)
-        }
+        own = {v: key for key, v in self._module.names.items() if isinstance(v, Class) and self._is_own(v, key)}
         for cls, key in own.items():
             parent = cls.bases[0].name if cls.bases else ""
             fallback = f"{cls.node.name if cls.node else 'type'}({parent})" if key.startswith("<") else key
-            name = (
-                cls.name if cls.name and cls.name not in names and not self._is_shared(cls, key) else fallback
-            )
+            name = cls.name if cls.name and cls.name not in names and not self._is_shared(cls, key) else fallback
             if name not in names and (test := self._read(cls, name)):
                 names.add(name)
                 yield test
@@ -124,9 +120,7 @@ class _Reader:
         self._machine.flow = Flow()
         instance = Instance(cls)
         for name in ("setUpClass", "__init__", "setUp"):
-            if not self._machine.flow.skipping and isinstance(
-                method := find_attribute(instance, name), Bound
-            ):
+            if not self._machine.flow.skipping and isinstance(method := find_attribute(instance, name), Bound):
                 self._machine.call(method, [], {}, Namespace(self._module))
         self._after_set_up = self._machine.flow
         return instance
@@ -151,9 +145,7 @@ class _Reader:
         holder = next((ancestor for ancestor in cls.order if SKIP_FLAG in ancestor.names), None)
         setter = holder or next((a for a in cls.order if a.node and SKIP_FLAG in self._place(a)[1]), cls)
         own = cls.order[: 1 if cls.node else 2]  # A class made by `type` stands for its base.
-        inherited = (
-            setter not in own and bool(_test_methods(setter)) and self._harness.op_test in setter.order
-        )
+        inherited = setter not in own and bool(_test_methods(setter)) and self._harness.op_test in setter.order
         mark = self._harness.marks.get(holder) if holder else None
         if mark is None:
             return True, inherited, None
@@ -173,9 +165,7 @@ class _Reader:
 
 def _test_methods(cls: Class) -> list[Function]:
     """Those likely to check a gradient come first."""
-    names = {
-        name for ancestor in cls.order for name in ancestor.names if name.startswith(("test", "runTest"))
-    }
+    names = {name for ancestor in cls.order for name in ancestor.names if name.startswith(("test", "runTest"))}
     found = (cls.find(name) for name in sorted(names, key=lambda name: ("grad" not in name, name)))
     return [method for method in found if isinstance(method, Function) and not method.skipped]
 
@@ -183,9 +173,7 @@ def _test_methods(cls: Class) -> list[Function]:
 def _is_integer(instance: Instance) -> bool:
     """Whether all of a test's inputs are integers or booleans. Paddle keeps bfloat16 in `uint16`."""
     inputs = find_attribute(instance, "inputs")
-    dtypes = (
-        [dtype for value in inputs.values() for dtype in _dtypes(value)] if isinstance(inputs, dict) else []
-    )
+    dtypes = [dtype for value in inputs.values() for dtype in _dtypes(value)] if isinstance(inputs, dict) else []
     declared = dtype_name(find_attribute(instance, "dtype")) or ""
     return all(re.fullmatch(r"bool|int\d+|uint(8|32|64)", dtype or declared) for dtype in dtypes or [None])
 

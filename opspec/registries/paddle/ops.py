@@ -78,9 +78,7 @@ class Ops:
         for _, other in variants:
             for side in ("inputs", "outputs", "attrs"):
                 own = getattr(op, side)
-                op = replace(
-                    op, **{side: (*own, *(item for item in getattr(other, side) if item not in own))}
-                )
+                op = replace(op, **{side: (*own, *(item for item in getattr(other, side) if item not in own))})
         return self._with_cpp_grad(replace(op, attrs=self._extras(name, op.attrs)), registration)
 
     def _with_cpp_grad(self, op: Op, forward: Registration) -> Op:
@@ -120,9 +118,7 @@ class Ops:
                     if not self._feeds(dialect, key, role, entry):
                         continue
                     if dialect == "fluid":
-                        own = (
-                            Compat(key, []) if role.group == "sparse" else compat
-                        )  # Its generator reads none.
+                        own = Compat(key, []) if role.group == "sparse" else compat  # Its generator reads none.
                         op = self._proto(fluid_name, own.to_proto(signature))
                     else:
                         shadowed = role.group == "onednn" and len(forward) > 1
@@ -167,9 +163,7 @@ class Ops:
             # A saved PIR program holds attrs by name. Nothing else refers to an argument's name.
             unnamed=("inputs", "outputs") if dialect == "pir" else ("inputs", "outputs", "attrs"),
             inputs=tuple(replace(slot, alias=compat.alias("inputs", slot.name)) for slot in signature.inputs),
-            outputs=tuple(
-                replace(slot, alias=compat.alias("outputs", slot.name)) for slot in signature.outputs
-            ),
+            outputs=tuple(replace(slot, alias=compat.alias("outputs", slot.name)) for slot in signature.outputs),
             attrs=tuple(attrs),
             inplace=signature.inplace,
             inplace_name=f"{name}_" if signature.inplace and not name.endswith("_") else None,

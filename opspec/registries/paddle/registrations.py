@@ -80,9 +80,7 @@ def _check_all_seen(unit: Unit) -> None:
         tokens = statement.tokens
         passed = any(t in REGISTRARS and tokens[at + 1 : at + 2] != ["("] for at, t in enumerate(tokens))
         if passed or (statement.body and any(f"{name}(" in str(statement.body) for name in REGISTRARS)):
-            raise Unreadable(
-                "an op is registered inside a block, or through an unknown macro", statement.line
-            )
+            raise Unreadable("an op is registered inside a block, or through an unknown macro", statement.line)
 
 
 class _CallReader:
@@ -166,8 +164,6 @@ class _CallReader:
         for owner in self._seen:
             if owner.definition:
                 unit, body = owner.scope.unit, owner.definition.body
-                outside = [
-                    s for home in (unit, *unit.beside(body.source.path)) for s in home.own_statements()
-                ]
+                outside = [s for home in (unit, *unit.beside(body.source.path)) for s in home.own_statements()]
                 bodies += [body, *(s.body for s in outside if s.body and f"{owner.name}::" in s.head)]
         return digest(self._call.arguments, [text_digest(str(body).replace('"', "")) for body in bodies])

@@ -31,10 +31,10 @@ def read_signature(entry: Entry) -> Signature:
         return fields[key] if key in fields else entry.string(key)
 
     optional, intermediate = names_in(text("optional")), names_in(text("intermediate"))
+    if not fields and "output" not in entry.fields:
+        raise Unreadable("the entry has no `output`", entry.line)
     key = "args"
     try:
-        if not fields and "output" not in entry.fields:
-            raise Unreadable("the entry has no `output`")
         tensors, attrs = parse_arguments(text(key))
         key = "output"
         results = parse_outputs(text(key))
@@ -43,9 +43,7 @@ def read_signature(entry: Entry) -> Signature:
     given, made = entry.source("args"), entry.source("output")
     return Signature(
         tuple(Slot(name, many, name in optional, source=given) for name, many in tensors),
-        tuple(
-            Slot(name, many, name in optional, name in intermediate, source=made) for name, many in results
-        ),
+        tuple(Slot(name, many, name in optional, name in intermediate, source=made) for name, many in results),
         tuple(to_attr(attr, given) for attr in attrs),
         tuple(re.findall(r"(\w+)\s*->\s*(\w+)", text("inplace"))),
     )
@@ -108,9 +106,7 @@ def parse_outputs(text: str) -> list[tuple[str, bool]]:
 
 def kept_positions(backward: Entry, signature: Signature | None) -> tuple[list[int], list[int]]:
     """Which inputs and outputs of the forward op a backward entry reads. Its `forward` may rename them."""
-    read = {slot.name for slot in read_signature(backward).inputs} - names_in(
-        backward.string("no_need_buffer")
-    )
+    read = {slot.name for slot in read_signature(backward).inputs} - names_in(backward.string("no_need_buffer"))
     inputs = [slot.name for slot in signature.inputs] if signature else []
     outputs = [slot.name for slot in signature.outputs] if signature else []
     if forward := _FORWARD.fullmatch(backward.string("forward")):
@@ -145,8 +141,7 @@ def _from_long_form(entry: Entry) -> dict[str, str]:
         return " ".join(str(r.get("name")) for r in rows("inputs") + rows("outputs") if r.get(flag) == "true")
 
     arguments = [
-        f"{row.get('typename')} {row.get('name')}"
-        + (f"={row['default_value']}" if "default_value" in row else "")
+        f"{row.get('typename')} {row.get('name')}" + (f"={row['default_value']}" if "default_value" in row else "")
         for row in rows("inputs") + rows("attrs")
     ]
     pairs = entry.fields.get("inplace")
@@ -155,7 +150,5 @@ def _from_long_form(entry: Entry) -> dict[str, str]:
         "output": ", ".join(f"{row.get('typename')}({row.get('name')})" for row in rows("outputs")),
         "optional": flagged("optional"),
         "intermediate": flagged("intermediate"),
-        "inplace": " ".join(f"{given} -> {out}" for out, given in pairs.items())
-        if isinstance(pairs, dict)
-        else "",
+        "inplace": " ".join(f"{given} -> {out}" for out, given in pairs.items()) if isinstance(pairs, dict) else "",
     }

@@ -52,11 +52,7 @@ def like(*values: object, depth: int = 0) -> object:
         if name is None:
             return OPAQUE
         dtypes.add(name)
-    return (
-        Array(max(dtypes, key=lambda name: ("int" not in name and name != "bool", name)))
-        if dtypes
-        else OPAQUE
-    )
+    return Array(max(dtypes, key=lambda name: ("int" not in name and name != "bool", name))) if dtypes else OPAQUE
 
 
 def call_numpy(name: str, arguments: list[object], keywords: dict[str, object]) -> object:

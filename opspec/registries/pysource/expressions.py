@@ -33,9 +33,7 @@ class Evaluator(abc.ABC):
         self.flow = Flow()
         self.steps = 0
         self.handlers: dict[type, Callable[[Any, Namespace], Any]] = {
-            getattr(ast, name.removeprefix("on_")): getattr(self, name)
-            for name in dir(self)
-            if name.startswith("on_")
+            getattr(ast, name.removeprefix("on_")): getattr(self, name) for name in dir(self) if name.startswith("on_")
         }
 
     @abc.abstractmethod
@@ -64,12 +62,7 @@ class Evaluator(abc.ABC):
         if isinstance(target, ast.Name):
             old = scope.names.get(target.id, MISSING)
             # Where a module picks a string by the machine, the first stands for all, so that classes get names.
-            if not (
-                scope.doubt is MACHINE
-                and not scope.parent
-                and isinstance(old, str)
-                and isinstance(value, str)
-            ):
+            if not (scope.doubt is MACHINE and not scope.parent and isinstance(old, str) and isinstance(value, str)):
                 scope.names[target.id] = join(old, value, scope.doubt) if scope.doubt else value
         elif isinstance(target, ast.Attribute):
             set_attribute(self.value(target.value, scope), target.attr, value, self.flow.doubt)
@@ -90,9 +83,7 @@ class Evaluator(abc.ABC):
             key = f"<{len(table)}>"
         table[key] = join(table.get(key, MISSING), value, self.flow.doubt) if self.flow.doubt else value
 
-    def function(
-        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: Namespace
-    ) -> Function:
+    def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: Namespace) -> Function:
         signature = node.args
         named = [*signature.posonlyargs, *signature.args][::-1]
         given = [*zip(named, signature.defaults[::-1], strict=False)]
@@ -179,11 +170,7 @@ class Evaluator(abc.ABC):
         decisive, doubts = isinstance(node.op, ast.Or), list[object]()
         value: object = None
         for operand in node.values:
-            value = (
-                self._choose(vagueness(*doubts), scope, operand, None)
-                if doubts
-                else self.value(operand, scope)
-            )
+            value = self._choose(vagueness(*doubts), scope, operand, None) if doubts else self.value(operand, scope)
             value = value[0] if doubts and isinstance(value, list) else value
             known = truth(value)
             if known is decisive:

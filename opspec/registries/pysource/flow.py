@@ -29,9 +29,7 @@ class Flow:
     reach: Reach = Reach.NO
     doubt: Unknown | None = None  # Set while the current statement may not run at all.
     skipping: bool = False
-    exits: list[tuple[Leave, Reach, Unknown]] = field(
-        default_factory=list
-    )  # Early ways out that may be taken.
+    exits: list[tuple[Leave, Reach, Unknown]] = field(default_factory=list)  # Early ways out that may be taken.
 
     def hint(self) -> None:
         """Something that cannot be followed might get to a landmark."""

@@ -66,9 +66,7 @@ class Machine(Executor):
         found = self._locate(name, level, importer.path)
         return self.module(found) if isinstance(found, str) else found or External(name)
 
-    def call(
-        self, callee: object, arguments: list[object], keywords: dict[str, object], scope: Namespace
-    ) -> object:
+    def call(self, callee: object, arguments: list[object], keywords: dict[str, object], scope: Namespace) -> object:
         if isinstance(callee, Bound):
             arguments, callee = [callee.receiver, *arguments], callee.function
         if isinstance(callee, Function):
@@ -80,9 +78,7 @@ class Machine(Executor):
             if isinstance(start := find_attribute(instance, "__init__"), Bound):
                 self.call(start, arguments, keywords, scope)
             return instance
-        name = (
-            callee.last if isinstance(callee, External) else callee.name if isinstance(callee, Method) else ""
-        )
+        name = callee.last if isinstance(callee, External) else callee.name if isinstance(callee, Method) else ""
         if name in self._landmarks:
             self.flow.reach = Reach.YES
             return OPAQUE
@@ -96,9 +92,7 @@ class Machine(Executor):
             self._note_escapes(External(""), [*arguments, *keywords.values()], scope)
         return vagueness(callee)
 
-    def _call_function(
-        self, function: Function, arguments: list[object], keywords: dict[str, object]
-    ) -> object:
+    def _call_function(self, function: Function, arguments: list[object], keywords: dict[str, object]) -> object:
         if not self._worth_following(function, [*arguments, *keywords.values()]):
             return OPAQUE
         if len(self._calls) > MAX_CALL_DEPTH or self._calls.count(function) > 1:
@@ -158,9 +152,7 @@ class Machine(Executor):
         for value in given:
             if isinstance(value, Instance) and value is receiver:
                 self.flow.hint()
-            elif isinstance(value, Function | Bound) or (
-                isinstance(value, External) and value.last in self._landmarks
-            ):
+            elif isinstance(value, Function | Bound) or (isinstance(value, External) and value.last in self._landmarks):
                 self.flow.branch(OPAQUE, scope, partial(self._try_call, value, scope), lambda: Leave.NORMALLY)
 
     def _try_call(self, callee: object, scope: Namespace) -> Leave:
@@ -241,9 +233,7 @@ def _super(scope: Namespace) -> object:
     return OPAQUE
 
 
-def _parameters(
-    function: Function, arguments: list[object], keywords: dict[str, object]
-) -> dict[str, object]:
+def _parameters(function: Function, arguments: list[object], keywords: dict[str, object]) -> dict[str, object]:
     signature = function.node.args
     ordered = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
     names = [*ordered, *(parameter.arg for parameter in signature.kwonlyargs)]

@@ -46,10 +46,7 @@ def _from_module(module: Module, name: str, visited: list[Module]) -> object:
         return _loaded(module.names, name)
     for starred in module.starred if module not in visited else ():
         other = starred.load() if isinstance(starred, Deferred) else starred
-        if (
-            isinstance(other, Module)
-            and (found := _from_module(other, name, [*visited, module])) is not MISSING
-        ):
+        if isinstance(other, Module) and (found := _from_module(other, name, [*visited, module])) is not MISSING:
             return found
     return MISSING
 
@@ -87,9 +84,7 @@ def get_attribute(target: object, name: str) -> object:
 def _bind(member: object, receiver: Instance | Class) -> object:
     if isinstance(member, Function) and member.kind == "classmethod":
         return Bound(member, receiver.cls if isinstance(receiver, Instance) else receiver)
-    is_method = (
-        member.kind != "staticmethod" if isinstance(member, Function) else getattr(member, "is_method", False)
-    )
+    is_method = member.kind != "staticmethod" if isinstance(member, Function) else getattr(member, "is_method", False)
     if is_method and isinstance(member, Function | Native) and isinstance(receiver, Instance):
         return Bound(member, receiver)
     return member

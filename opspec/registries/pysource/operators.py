@@ -98,9 +98,7 @@ def negate(value: object) -> object:
 def _equal(left: object, right: object) -> object:
     if (is_plain(left) and is_plain(right)) or (isinstance(left, Class) and isinstance(right, Class)):
         return left == right
-    if (left is None or right is None) and not any(
-        isinstance(side, Unknown | External) for side in (left, right)
-    ):
+    if (left is None or right is None) and not any(isinstance(side, Unknown | External) for side in (left, right)):
         return False
     return vagueness(left, right)
 

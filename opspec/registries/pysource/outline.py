@@ -30,6 +30,4 @@ def outline(text: str) -> list[Block]:
         line, at = line + code.count("\n", at, head.start(1)), head.start(1)
         own[head[1]], lines[head[1]] = code[head.start() : end], line
     uses = {name: sorted(own.keys() & _WORD.findall(body)) for name, body in own.items()}
-    return [
-        Block(name, lines[name], "".join(own[n] for n in reachable([name], uses.__getitem__))) for name in own
-    ]
+    return [Block(name, lines[name], "".join(own[n] for n in reachable([name], uses.__getitem__))) for name in own]

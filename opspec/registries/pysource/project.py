@@ -15,9 +15,7 @@ from opspec.spec.model import Record
 from opspec.trees.cache import Shelf
 from opspec.trees.tree import Files
 
-_IMPORT = re.compile(
-    r"\n[ \t]*+(?:from +(\.*)([\w.]*) +import *(\([^)]*\)|(?:.*\\\n)*.*)|import +((?:.*\\\n)*.*))"
-)
+_IMPORT = re.compile(r"\n[ \t]*+(?:from +(\.*)([\w.]*) +import *(\([^)]*\)|(?:.*\\\n)*.*)|import +((?:.*\\\n)*.*))")
 _SEARCH_PATH = re.compile(r"""sys\.path\.(?:append\(|insert\(\d+, *)\s*["']([^"'\n]*)""")
 _FEW_NAMES = 12
 
@@ -78,9 +76,7 @@ class Project:
         if not level and parts[0] in sys.stdlib_module_names and parts[0] != "test":
             return None
         tail = "/".join(parts)
-        fitting = [
-            p for p in self._by_name[parts[-1]] if f"/{p}".endswith((f"/{tail}.py", f"/{tail}/__init__.py"))
-        ]
+        fitting = [p for p in self._by_name[parts[-1]] if f"/{p}".endswith((f"/{tail}.py", f"/{tail}/__init__.py"))]
         roots = ["../" * (level - 1)] if level else ["", *self._imports(importer).folders]
         for root in roots:
             place = posixpath.normpath(posixpath.join(folder, root, tail))
@@ -111,9 +107,7 @@ class Project:
         affected = {path for path in changed if path in self.files.blobs}
         latest = set(affected)
         while names := {module_name(path) for path in latest} - set(self._supplied):
-            suspects = (
-                self.files.mentioning(names) if len(names) <= _FEW_NAMES else self.files.raw(self.files.blobs)
-            )
+            suspects = self.files.mentioning(names) if len(names) <= _FEW_NAMES else self.files.raw(self.files.blobs)
             latest = {p for p in suspects if p not in affected and not latest.isdisjoint(self.imported(p))}
             affected |= latest
         return affected

@@ -26,9 +26,7 @@ from opspec.registries.pysource.values import (
 )
 
 _ASSIGNED = re.compile(r"(?m)^\s*(\w+) [-+*/]?= ")
-_MORE_THAN_ARITHMETIC = re.compile(
-    r"(?:self|cls)(?:\.\w+(?:\(| =)|[,)])|grad|backward|class |append|[Tt]est|return"
-)
+_MORE_THAN_ARITHMETIC = re.compile(r"(?:self|cls)(?:\.\w+(?:\(| =)|[,)])|grad|backward|class |append|[Tt]est|return")
 _PLAIN_BASES = ("builtins", "unittest", "abc", "typing")
 
 
@@ -151,13 +149,9 @@ class Executor(Evaluator):
     def on_ImportFrom(self, node: ast.ImportFrom, scope: Namespace) -> None:
         for alias in node.names:
             if alias.name == "*":
-                scope.module.starred.append(
-                    Deferred(partial(self.load, node.module or "", node.level, scope.module))
-                )
+                scope.module.starred.append(Deferred(partial(self.load, node.module or "", node.level, scope.module)))
             else:
-                scope.names[alias.asname or alias.name] = Deferred(
-                    partial(self._imported, node, alias.name, scope)
-                )
+                scope.names[alias.asname or alias.name] = Deferred(partial(self._imported, node, alias.name, scope))
 
     def _imported(self, node: ast.ImportFrom, name: str, scope: Namespace) -> object:
         package = self.load(node.module or "", node.level, scope.module)

@@ -135,9 +135,7 @@ def vagueness(*values: object) -> Unknown:
     """The kind of unknown that a result of these values is."""
     kinds = {value for value in values if isinstance(value, Unknown)}
     roots = {value.name.partition(".")[0] for value in values if isinstance(value, External)}
-    kinds |= {
-        OPAQUE if root in ("self", "math", "random") else MACHINE for root in roots - {"numpy", "builtins"}
-    }
+    kinds |= {OPAQUE if root in ("self", "math", "random") else MACHINE for root in roots - {"numpy", "builtins"}}
     return MACHINE if kinds == {MACHINE} else OPAQUE
 
 

@@ -1,0 +1,75 @@
+"""The cache saves work and never changes an answer."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from opspec.trees import cache as cache_module
+from opspec.trees.cache import Cache
+from tests.paddle_sources import CC, HEADER, OPERATORS, TESTED, cpp_op, op_test
+
+FILES = {
+    CC: cpp_op('AddAttr<int>("n", "").SetDefault(kN);', before='#include "n.h"'),
+    f"{OPERATORS}/n.h": "const int kN = 1;",
+    "test/base.py": TESTED,
+    "test/test_child.py": "from base import TestBlend\nclass Child(TestBlend): pass\n",
+}
+
+
+def test_second_run_reads_nothing_again(repo, monkeypatch):
+    first = repo.read(FILES)
+    monkeypatch.setattr("opspec.registries.paddle.cpp_ops.read_file", None)
+    monkeypatch.setattr("opspec.registries.paddle.op_tests._Reader", None)
+    assert repo.spec("HEAD") == first
+
+
+def test_an_entry_depends_on_headers_and_imports(repo):
+    repo.read(FILES)
+    spec = repo.read({f"{OPERATORS}/n.h": "const int kN = 2;", "test/base.py": HEADER + op_test()})
+    assert spec["ops"][0]["attrs"][0]["default"] == 2
+    assert [test["grad"] for test in spec["tests"]] == ["missing", "missing"]
+
+
+def test_no_cache_writes_nothing(repo, tmp_path):
+    repo.spec(repo.commit(FILES), "--no-cache")
+    assert not (tmp_path / "cache").exists()
+
+
+@pytest.mark.parametrize("damage", ["garbage", "rows", "not a folder"])
+def test_damaged_cache(repo, tmp_path, monkeypatch, damage):
+    first = repo.read(FILES)
+    file = tmp_path / "cache/cache.sqlite"
+    if damage == "garbage":
+        file.write_bytes(b"x" * 5000)
+    elif damage == "rows":
+        with closing(sqlite3.connect(file)) as db, db:
+            db.execute("UPDATE entries SET value = CAST(substr(value, 1, 8) || '{}' AS BLOB)")
+    else:
+        monkeypatch.setenv("OPSPEC_CACHE_DIR", str(file))
+    assert repo.spec("HEAD") == repo.spec("HEAD") == first
+
+
+def test_another_reader_version_sees_no_entries(tmp_path):
+    with closing(Cache(tmp_path)) as cache:
+        cache.put("key", b"1")
+    with closing(Cache(tmp_path)) as same, closing(Cache(tmp_path)) as other:
+        other._reader_version = b"other"
+        assert (same.get("key"), other.get("key")) == (b"1", None)
+
+
+def test_size_is_bounded(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache_module, "MAX_BYTES", 100_000)
+    for number in range(60):
+        with closing(Cache(tmp_path)) as cache:
+            cache.put(number, b"x" * 10_000)
+    assert (tmp_path / "cache.sqlite").stat().st_size < 200_000
+
+
+def test_large_batches_give_what_small_ones_do(repo, monkeypatch):
+    many = {f"test/test_{n}.py": HEADER + op_test(f"Test{n}") for n in range(30)}
+    many |= {f"{OPERATORS}/op{n}.cc": cpp_op(name=f"op{n}") for n in range(30)}
+    spread = repo.spec(repo.commit(many), "--no-cache")
+    monkeypatch.setattr("opspec.registries.parallel._MAX_WORKERS", 1)
+    assert repo.spec("HEAD", "--no-cache") == spread
+    assert len(spread["ops"]) == len(spread["tests"]) == 30
