@@ -193,6 +193,14 @@ def test_a_class_that_moves_is_not_new(repo, change):
     assert repo.judge(DIFFERENTIABLE | {TEST: TESTED + GRADLESS}, change) == []
 
 
+def test_renaming_a_class_and_its_base_is_silent(repo):
+    source = (
+        TESTED + GRADLESS + "class TestHeir(\n    TestForward\n):\n    def setUp(self): super(TestHeir, self).setUp()\n"
+    )
+    renamed = source.replace("TestForward", "TestAhead").replace("TestHeir", "TestChild")
+    assert repo.judge(DIFFERENTIABLE | {TEST: source}, {TEST: renamed}) == []
+
+
 def test_a_copy_is_new(repo):
     found = repo.judge(DIFFERENTIABLE | {TEST: TESTED + GRADLESS}, {TEST: TESTED + GRADLESS + op_test("TestCopy")})
     assert summary(found) == [("test-gradless", "blend", "TestCopy")]

@@ -36,8 +36,9 @@ def is_api_source(path: str) -> bool:
 def _gradient_tests(files: Files, path: str) -> list[Uses]:
     text = files.text(path)
     found = []
-    for block in outline(text) if "def test" in text and _TAKES_GRADIENT.search(text) else ():
-        if "def test" in block.code and _TAKES_GRADIENT.search(code := _NUMPY.sub("", block.code)):
+    for block in outline(text) if _TAKES_GRADIENT.search(text) else ():
+        is_test = "def test" in block.code or block.name.startswith("Test")
+        if is_test and _TAKES_GRADIENT.search(code := _NUMPY.sub("", block.code)):
             names = {folded("".join(groups)) for groups in set(_USED.findall(code))}
             found.append(Uses(block.name, block.line, tuple(sorted(names))))
     return found

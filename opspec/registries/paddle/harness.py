@@ -40,10 +40,13 @@ class Mark:
 class Harness:
     def __init__(self) -> None:
         on_machine = Native(lambda *_: MACHINE, is_method=True)
+        same = Native(lambda arguments, _: arguments[0] if arguments else OPAQUE)
         self.op_test = Class("OpTest", [])
         self.op_test.names.update(
             dtype=None,
             _get_places=on_machine,
+            np_dtype_to_base_dtype=same,
+            np_dtype_to_fluid_dtype=same,
             is_float16_op=Native(partial(_has_dtype, "float16"), is_method=True),
             is_bfloat16_op=Native(partial(_has_dtype, "uint16"), is_method=True),
         )

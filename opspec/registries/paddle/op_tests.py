@@ -113,7 +113,7 @@ class _Reader:
             skip_marked=marked,
             skip_inherited=inherited,
             skip_reason=reason,
-            digest=text_digest(re.sub(r"""[(),"']""", "", _COMMENT.sub("", text).replace(name, ""))),
+            digest=_digest(text),
         )
 
     def _set_up(self, cls: Class) -> Instance:
@@ -161,6 +161,12 @@ class _Reader:
         if any(flag is True for flag in flags) or (named and named[1] == "mkldnn"):
             return "onednn"
         return named[1] if named else None
+
+
+def _digest(definition: str) -> str:
+    """A hash of a class's body that survives reformatting, and renaming the class or its bases."""
+    body = re.sub(r"(?s)^.*?:\s|super\(.*?\)", "", _COMMENT.sub("", definition))
+    return text_digest(re.sub(r"""[(),"']""", "", body))
 
 
 def _test_methods(cls: Class) -> list[Function]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from opspec.errors import Unreadable
@@ -45,7 +46,11 @@ class YamlIndex:
                 continue
             for entry in split_entries(path, text):
                 name = split_title(_excluded_name(entry) if role.kind == "exclude" else entry.title)[0]
-                found[name and role.prefix + name].append((role, entry))
+                # PIR's first file, in which entries have a `name`, held its backward ops too.
+                is_backward = name.endswith("_grad") and entry.text.startswith("- name")
+                found[name and role.prefix + name].append(
+                    (replace(role, kind="backward") if is_backward else role, entry)
+                )
         return dict(found)
 
     @property
