@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint format generated
+.PHONY: demo test lint format generated
+
+demo: .venv/installed
+	$(BIN)/opspec demo
 
 test: lint
 	$(BIN)/pytest
@@ -10,6 +13,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy opspec/example/oplib/*.py opspec/example/tests/*.py --no-namespace-packages
 	$(BIN)/lint-imports
 
 format: .venv/installed

@@ -23,9 +23,9 @@ def main(clone: Path, log_options: tuple[str, ...], commits: int, every: int) ->
     equal = with_findings = 0
     for commit in chosen:
         base, head = resolve_range(Repository(clone), f"{commit}^..{commit}", merge_base=True, staged=False)
-        narrowed = gate.judge_trees(base, head, Cache(None))
+        narrowed = gate.judge_trees(base, head, gate.Settings())
         cache = Cache(default_folder())
-        whole = gate.judge_specs(gate.generate(base, cache), gate.generate(head, cache))
+        whole = gate.judge_specs(*(gate.generate(tree, gate.Settings(cache)) for tree in (base, head)))
         cache.close()
         equal += narrowed == whole
         with_findings += bool(whole.findings)

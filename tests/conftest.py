@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from opspec.library.declaration import REGISTRY
 from tests.support import Repo
 
 settings.register_profile(
@@ -27,3 +28,12 @@ def _isolated(tmp_path, monkeypatch):
 @pytest.fixture
 def repo(tmp_path):
     return Repo.create(tmp_path / "repo")
+
+
+@pytest.fixture
+def _own_ops():
+    """Forget the ops that a test declares."""
+    before = dict(REGISTRY)
+    yield
+    REGISTRY.clear()
+    REGISTRY.update(before)

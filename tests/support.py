@@ -23,8 +23,12 @@ def _validator(name):
 
 
 def report_of(*args):
-    """The JSON report of `opspec diff`, held to its schema and to the exit status."""
-    result = opspec("diff", *args, "--format", "json")
+    return report_from("diff", *args)
+
+
+def report_from(*args):
+    """The JSON report of a command, held to its schema and to the exit status."""
+    result = opspec(*args, "--format", "json")
     report = json.loads(result.stdout)
     _validator("report").validate(report)
     assert result.exit_code == {"pass": 0, "fail": 1, "error": 2}[report["verdict"]]

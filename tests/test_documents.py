@@ -55,7 +55,7 @@ def test_a_spec_cut_anywhere_is_refused(spec_text, tmp_path, form):
     [
         (b"", "is empty"),
         (b"opspec: 2\nregistry: paddle\nnovel: 1\n", "format 2 is newer"),
-        (b"reshape: transpose\n", "not a spec"),
+        (b"reshape: transpose\n", "not a spec or a report"),
         (b"opspec: 1\nregistry: paddle\nops: [{name: a}]\n", "`dialect`"),
         (b"opspec: 1\nregistry: paddle\nopps: []\n", "unknown field `opps`"),
         (b"opspec: 1\nregistry: torch\n", "cannot compare"),

@@ -21,6 +21,7 @@ from tests.paddle_sources import (
     op_test,
 )
 from tests.support import summary
+from tests.test_python_registry import LIBRARY_CASES
 
 TWO, PAIR = "Tensor x, Tensor y", "Tensor(out), Tensor(mask)"
 OTHER = op(name="other")
@@ -136,7 +137,7 @@ CASES = {
 
 
 def test_every_rule_has_its_cases():
-    assert CASES.keys() == RULES.keys()
+    assert CASES.keys() | LIBRARY_CASES.keys() == RULES.keys()
 
 
 @pytest.mark.parametrize("rule", CASES)

@@ -1,11 +1,16 @@
 """The commands: parse, call, print. Each imports what it needs as it runs, so that `--help` is quick."""
 
 import gc
+import signal
+import sys
+from functools import partial
 
 import click
 
+from opspec.cli.demo import demo
 from opspec.cli.diff import diff
 from opspec.cli.generate import generate
+from opspec.cli.run import merge, run
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -15,8 +20,12 @@ def main() -> None:
 
     Exit status: 0 if there is no open error, 1 if there is, 2 if the command could not run.
     """
+    # Unwinding stops the workers and removes temporary folders; click's own status for Ctrl-C would read as a verdict.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        previous = signal.signal(number, lambda received, _: sys.exit(128 + received))
+        click.get_current_context().call_on_close(partial(signal.signal, number, previous))
     gc.set_threshold(200_000, 50, 100)  # Syntax trees are many small objects that are in no cycle.
 
 
-main.add_command(diff)
-main.add_command(generate)
+for command in (diff, generate, run, merge, demo):
+    main.add_command(command)

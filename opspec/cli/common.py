@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,9 @@ import click
 from opspec.errors import OpspecError
 
 if TYPE_CHECKING:
+    from opspec.executor.sweep import Progress
+    from opspec.spec.model import Spec
+    from opspec.spec.report import Report
     from opspec.trees.cache import Cache
 
 repo_option = click.option(
@@ -29,6 +32,11 @@ output_option = click.option(
     metavar="FILE",
     help="Write here, not to standard output.",
 )
+report_format_option = click.option(
+    "--format", "form", type=click.Choice(["text", "yaml", "json"]), help="[default: text, or by FILE's suffix]"
+)
+python_option = click.option("--python", metavar="PATH", help="The interpreter that runs a Python library.")
+run_code_option = click.option("--run-code", is_flag=True, help="Allow running a Python library and its tests.")
 cache_option = click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 
 
@@ -55,6 +63,55 @@ def complain(error: Exception) -> str:
         message = f"internal error at {Path(place.filename).name}:{place.lineno}: {error!r}; please report it"
     click.echo(f"opspec: {printable(message)}", err=True)
     return printable(message)
+
+
+def deliver(work: Callable[[], "Report"], form: str | None, output: Path | None) -> None:
+    """Write the report, even if it only says why there is none, and exit with its status."""
+    from opspec.reports import RENDERERS
+    from opspec.spec.report import Report
+
+    try:
+        report = work()
+    except Exception as error:
+        report = Report.of_error(complain(error))
+    try:
+        emit(RENDERERS[chosen_format(form, output, "text")](report), output)
+    except Exception as error:
+        complain(error)
+        sys.exit(2)
+    sys.exit(report.exit_status)
+
+
+def read_file(name: str) -> str:
+    try:
+        return Path(name).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise OpspecError(f"cannot read {name}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise OpspecError(f"cannot read {name}: it is not UTF-8 text (byte {error.start})") from error
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    """A bar on standard error for each sweep of the ops, if that is a terminal."""
+    with contextlib.ExitStack() as stack:
+        bars = []
+
+        def show(done: int, total: int) -> None:
+            if not done:
+                stack.close()
+                bar = click.progressbar(length=total, show_pos=True, file=sys.stderr, hidden=not sys.stderr.isatty())
+                bars.append(stack.enter_context(bar))
+            else:
+                bars[-1].update(1)
+
+        yield show
+
+
+def emit_spec(spec: "Spec", form: str | None, output: Path | None) -> None:
+    from opspec.spec.documents import to_json, to_yaml
+
+    emit(to_json(spec) if chosen_format(form, output, "yaml") == "json" else to_yaml(spec), output)
 
 
 def emit(document: str, output: Path | None) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from opspec.diff.changes import Change
 from opspec.diff.families import Families
+from opspec.diff.faults import new_faults
+from opspec.diff.kernels import kernel_changes
 from opspec.diff.ops import op_changes
 from opspec.diff.tests import test_changes, untested_ops
 from opspec.diff.unread import unread_changes
@@ -19,4 +21,6 @@ def changes(base: Spec, head: Spec) -> Iterator[Change]:
         yield from op_changes(family, base, head)
     yield from test_changes(families, base, head)
     yield from untested_ops(families, base, head)
+    yield from kernel_changes(families, base, head)
+    yield from new_faults(families, base, head)
     yield from unread_changes(families, base, head)

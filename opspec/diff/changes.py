@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from opspec.diff.families import Family
-from opspec.spec.model import Attr, Op, OpTestClass, Slot, Unread
+from opspec.spec.model import Attr, Fault, Op, OpTestClass, Slot, Source, Unread
 
 Side = Literal["input", "output", "attr"]
 Member = Slot | Attr
@@ -91,6 +91,26 @@ class OpUntested(Change):
 
     family: Family
     lost: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class KernelChanged(Change):
+    """The dtypes that a kernel takes on one device, before and after."""
+
+    family: Family | None
+    name: str
+    device: str
+    old: frozenset[str]
+    new: frozenset[str]
+    source: Source | None
+
+
+@dataclass(frozen=True)
+class FaultAdded(Change):
+    family: Family
+    device: str
+    fault: Fault
+    revision: str | None
 
 
 @dataclass(frozen=True)

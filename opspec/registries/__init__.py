@@ -3,14 +3,18 @@
 from typing import Protocol
 
 from opspec.errors import OpspecError
+from opspec.executor.sweep import Plan
 from opspec.registries.paddle import Paddle
+from opspec.registries.python import Python
 from opspec.spec.model import Spec
 from opspec.trees.cache import Cache
 from opspec.trees.tree import Tree
 
 
 class Registry(Protocol):
+    name: str
     looks_for: str
+    runs_code: bool  # Whether reading it runs the repository's code.
 
     def is_in(self, tree: Tree) -> bool: ...
 
@@ -21,12 +25,15 @@ class Registry(Protocol):
         """Enough of both specs to give the findings that the whole ones would."""
 
 
-def detect(cache: Cache, *trees: Tree) -> Registry:
-    """The kind of registry that the first tree with one holds."""
-    kinds: list[Registry] = [Paddle(cache)]
+def detect(cache: Cache, plan: Plan, named: str | None, *trees: Tree) -> Registry:
+    """The kind of registry that the first tree with one holds. If a kind is `named`, no other is looked for."""
+    known: list[Registry] = [Paddle(cache), Python(plan)]
+    kinds = [kind for kind in known if named in (None, kind.name)]
+    if not kinds:
+        raise OpspecError(f"opspec.yaml names the registry {named!r}; use {' or '.join(k.name for k in known)}")
     for tree in trees:
         for kind in kinds:
             if kind.is_in(tree):
                 return kind
-    wanted = "; ".join(kind.looks_for for kind in kinds)
+    wanted = ", or ".join(kind.looks_for for kind in kinds)
     raise OpspecError(f"no operator registry found in {trees[0].repo.path}; opspec looks for {wanted}")

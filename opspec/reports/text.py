@@ -23,7 +23,8 @@ def to_text(report: Report) -> str:
         by_op[tuple(sorted([finding.op, *finding.aliases])) if finding.op else ()].append(finding)
     groups = [sorted(group, key=lambda f: (SEVERITIES.index(f.severity), f.rule)) for group in by_op.values()]
     groups.sort(key=lambda group: SEVERITIES.index(group[0].severity))
-    return "".join(f"{line}\n" for group in groups for line in _group(group)) + _summary(report) + "\n"
+    lines = [*(line for group in groups for line in _group(group)), *_coverage(report), _summary(report)]
+    return "\n".join(lines) + "\n"
 
 
 def _group(findings: list[Finding]) -> Iterator[str]:
@@ -34,13 +35,25 @@ def _group(findings: list[Finding]) -> Iterator[str]:
         for finding in run:
             place = f"{finding.path}:{finding.line}" if finding.line else finding.path or ""
             label = style(finding.severity, fg=_COLOURS[finding.severity], bold=True)
-            yield f"  {label} {finding.rule}  {printable(place)}{' (in the base)' * finding.in_base}".rstrip()
+            yield f"  {label} {printable(finding.rule)}  {printable(place)}{' (in the base)' * finding.in_base}".rstrip()
             yield f"    {printable(finding.message)}" + printable(
                 f" [{', '.join(finding.dialects)}]" * bool(finding.dialects)
             )
-        yield f"    why: {finding.why}"
-        yield f"    fix: {finding.fix}"
+            if finding.reproduce:
+                yield f"    reproduce: {printable(finding.reproduce)}"
+        yield f"    why: {printable(finding.why)}"
+        yield f"    fix: {printable(finding.fix)}"
     yield ""
+
+
+def _coverage(report: Report) -> Iterator[str]:
+    for device in sorted({row.device for row in report.coverage}):
+        rows = [row for row in report.coverage if row.device == device]
+        ran, checked = sum(row.ran for row in rows), sum(row.grad_checked for row in rows)
+        yield printable(f"{device}: {ran} of {len(rows)} ops ran, {checked} with their gradient checked")
+        for why in dict.fromkeys(filter(None, (row.why for row in rows))):
+            names = [row.op for row in rows if row.why == why]
+            yield printable(f"  {why}: {'all' if len(names) == len(rows) > 1 else ', '.join(names)}")
 
 
 def _summary(report: Report) -> str:
@@ -49,7 +62,7 @@ def _summary(report: Report) -> str:
         return f"verdict: {verdict} (nothing was judged)"
     counts = Counter(finding.severity for finding in report.findings)
     listed = ", ".join(f"{counts[s]} {s}{'s' * (counts[s] > 1)}" for s in SEVERITIES if counts[s])
-    sides = "..".join(_short(side) for side in (report.base, report.head))
+    sides = "..".join(_short(side) for side in (report.base, report.head) if side)
     return f"verdict: {verdict} ({listed or 'no findings'} in {printable(sides)})"
 
 

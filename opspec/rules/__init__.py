@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from opspec.diff.changes import Change
-from opspec.rules import attrs, gradients, ops, slots, tests, unread
+from opspec.rules import attrs, faults, gradients, kernels, ops, slots, tests, unread
 from opspec.rules.rule import RULES, Hit, Rule
 from opspec.spec.model import digest
-from opspec.spec.report import SEVERITIES, Finding
+from opspec.spec.report import Finding
 
-__all__ = ["RULES", "attrs", "findings", "gradients", "ops", "slots", "tests", "unread"]
+__all__ = ["RULES", "attrs", "faults", "findings", "gradients", "kernels", "ops", "slots", "tests", "unread"]
 
 
 def findings(changes: Iterable[Change]) -> list[Finding]:
@@ -17,21 +17,11 @@ def findings(changes: Iterable[Change]) -> list[Finding]:
     grouped: dict[tuple[Rule, object, object], list[Hit]] = defaultdict(list)
     for change in changes:
         for rule in RULES.values():
-            if isinstance(change, rule.kind) and (hit := rule.check(change)):
+            hits = rule.check(change) if isinstance(change, rule.kind) else None
+            for hit in [hits] if isinstance(hits, Hit) else hits or ():
                 grouped[rule, hit.family, hit.key].append(hit)
     found = [_finding(rule, hits) for (rule, _, _), hits in grouped.items()]
-    return sorted(
-        found,
-        key=lambda f: (
-            f.op or "",
-            SEVERITIES.index(f.severity),
-            f.rule,
-            f.path or "",
-            f.line,
-            f.subject or "",
-            f.fingerprint,
-        ),
-    )
+    return sorted(found, key=lambda finding: finding.order)
 
 
 def _finding(rule: Rule, hits: list[Hit]) -> Finding:
@@ -53,4 +43,5 @@ def _finding(rule: Rule, hits: list[Hit]) -> Finding:
         in_base=hit.in_base,
         fingerprint=digest(rule.id, name, hit.key, hit.values),
         status="open",
+        reproduce=hit.reproduce,
     )

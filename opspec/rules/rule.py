@@ -29,6 +29,7 @@ class Hit:
     key: object = None
     values: object = None
     in_base: bool = False
+    reproduce: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,12 @@ class Rule:
     fix: str
     example: str
     kind: type[Change]
-    check: Callable[[Any], Hit | None]
+    check: Callable[[Any], Hit | list[Hit] | None]
 
 
 RULES: dict[str, Rule] = {}
 
-Check = Callable[[C], Hit | None]
+Check = Callable[[C], Hit | list[Hit] | None]
 
 
 def rule(

@@ -1,12 +1,15 @@
 """Specs and reports as YAML and JSON."""
 
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import msgspec
 import yaml
 
 from opspec.errors import OpspecError
 from opspec.spec.model import FORMAT_VERSION, Record, Spec
+from opspec.spec.report import Report
 
 MAX_DEPTH = 100
 
@@ -30,30 +33,46 @@ def to_yaml(document: Record) -> str:
     return f"{_BANNER}\n{body}"
 
 
-def parse_spec(text: str, name: str) -> Spec:
-    """Read a spec in either form. `name` is what errors call the file."""
-    try:
-        data = _parse(text)
-        version = data.get("opspec") if isinstance(data, dict) else None
-        if not isinstance(version, int):
-            raise ValueError("it is not a spec (it has no `opspec: 1`); write one with `opspec generate`")
+def parse_document(text: str, name: str) -> Spec | Report:
+    """Read a spec or a report in either form. `name` is what errors call the file."""
+    with _reading(name):
+        data = _parse(text, name)
+        if not isinstance(data, dict) or not isinstance(version := data.get("opspec"), int):
+            raise ValueError("it is not a spec or a report (it has no `opspec: 1`)")
         if version > FORMAT_VERSION:
             raise ValueError(f"its format {version} is newer than this opspec's {FORMAT_VERSION}; upgrade opspec")
-        return msgspec.convert(data, Spec)
+        return msgspec.convert(data, Report) if "verdict" in data else msgspec.convert(data, Spec)
+
+
+def parse_spec(text: str, name: str) -> Spec:
+    if isinstance(document := parse_document(text, name), Report):
+        raise OpspecError(f"{name} is a report, not a spec; write a spec with `opspec generate`")
+    return document
+
+
+def load_yaml(text: str, name: str) -> object:
+    with _reading(name):
+        check_shape(text)
+        return yaml.load(text, yaml.CSafeLoader)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
     except (yaml.YAMLError, msgspec.DecodeError, RecursionError, ValueError, LookupError) as error:
         raise OpspecError(f"cannot read {name}: {_explain(error)}") from error
 
 
-def _parse(text: str) -> object:
+def _parse(text: str, name: str) -> object:
     text = text.rstrip()
     if not text:
         raise ValueError("it is empty")
-    if text.lstrip().removeprefix("{").lstrip().startswith('"') and text.lstrip().startswith("{"):
+    if re.match(r'\s*\{\s*"', text):
         return msgspec.json.decode(text)
     if text.startswith(_BANNER) and not text.endswith("\n..."):
         raise ValueError('it is cut short (its last line is not "...")')
-    check_shape(text)
-    return yaml.load(text, yaml.CSafeLoader)
+    return load_yaml(text, name)
 
 
 def check_shape(text: str) -> None:

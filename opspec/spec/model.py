@@ -128,6 +128,16 @@ class ApiTest(Record, frozen=True):
     ops: tuple[str, ...]
 
 
+class Fault(Record, frozen=True):
+    """Something wrong that a run showed. `rule` is the id of the rule that reports it."""
+
+    rule: str
+    message: str
+    subject: str | None = None
+    case: str | None = None
+    seed: int = 0
+
+
 class Observation(Record, frozen=True):
     """What running one op on one device showed."""
 
@@ -136,7 +146,7 @@ class Observation(Record, frozen=True):
     dtypes: tuple[str, ...] = ()
     shapes: tuple[Any, ...] = ()
     needs: tuple[str, ...] = ()
-    faults: tuple[Any, ...] = ()
+    faults: tuple[Fault, ...] = ()
 
 
 class Unread(Record, frozen=True, kw_only=True):

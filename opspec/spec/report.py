@@ -26,6 +26,31 @@ class Finding(Record, frozen=True, kw_only=True):
     in_base: bool = False
     fingerprint: str
     status: Literal["open", "waived", "approved"]
+    reproduce: str | None = None
+
+    @property
+    def order(self) -> tuple[str | int, ...]:
+        """By op, and then by severity."""
+        severity = SEVERITIES.index(self.severity)
+        return self.op or "", severity, self.rule, self.path or "", self.line, self.subject or "", self.fingerprint
+
+
+class Coverage(Record, frozen=True):
+    """How far one op got on one device, and why no farther."""
+
+    op: str
+    device: str
+    ran: bool
+    grad_checked: bool
+    why: str | None = None
+
+
+class Shard(Record, frozen=True):
+    """Which part of a run a report covers, and the devices that were asked for."""
+
+    number: int
+    of: int
+    devices: tuple[str, ...] = ()
 
 
 class Report(Record, frozen=True, kw_only=True):
@@ -37,6 +62,8 @@ class Report(Record, frozen=True, kw_only=True):
     head: str | None = None
     error: str | None = None
     findings: tuple[Finding, ...]
+    coverage: tuple[Coverage, ...] = ()
+    shard: Shard | None = None
 
     @classmethod
     def of(cls, findings: Iterable[Finding], base: str | None, head: str | None) -> "Report":

@@ -1,4 +1,4 @@
-"""The git commands that opspec runs. None of them writes to the repository."""
+"""The git commands that opspec runs. None writes to a repository, except to one that `opspec demo` creates."""
 
 import os
 import subprocess
@@ -30,6 +30,13 @@ class Repository:
             raise OpspecError(f"{self.path} is not in a git repository; name one with --repo")
         if status:
             raise OpspecError(f"git cannot open {self.path}: {complaint}")
+
+    @classmethod
+    def create(cls, path: Path) -> "Repository":
+        from git import Git
+
+        Git(path).init("--quiet", "--initial-branch=main", "--template=")
+        return cls(path)
 
     def _execute(self, args: Iterable[str], stdin: bytes = b"") -> tuple[int, bytes, str]:
         command = [self._git.GIT_PYTHON_GIT_EXECUTABLE or "git", "--no-optional-locks", *args]

@@ -31,6 +31,14 @@ def resolve_range(repo: Repository, text: str, *, merge_base: bool, staged: bool
     return Tree.of_commit(repo, base), Tree.of_index(repo) if staged else Tree.of_work_tree(repo)
 
 
+def file_at_base(repo: Repository, text: str, path: str) -> str | None:
+    """A file at the tip of a range's base, where the change under review cannot have edited it."""
+    commit = _commit(repo, re.split(r"\.\.", text)[0] or "HEAD")
+    if repo.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}") is None:
+        return None
+    return Tree.of_commit(repo, commit).text_of(path)
+
+
 def _commit(repo: Repository, name: str) -> str:
     commit = repo.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
     if commit and commit.isalnum():

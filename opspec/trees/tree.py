@@ -86,6 +86,19 @@ class Tree:
             path: self._blob(real) for path, real in chosen.items() if real in self._blobs and real not in self._links
         }
 
+    def text_of(self, path: str) -> str | None:
+        files = Files(self, path.__eq__)
+        return files.text(path) if files.blobs else None
+
+    def export(self, folder: Path) -> None:
+        """Write the tree into a new folder, as plain files."""
+        folder.mkdir()
+        for path, content in self.repo.blobs(self.files(bool)).items():
+            if {"", ".", "..", ".git"} & set(path.lower().split("/")):
+                raise OpspecError(f"the path {path} would lead out of the tree")
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content)
+
     def _blob(self, path: str) -> str:
         if file := self._on_disk.pop(path, None):
             try:

@@ -8,6 +8,8 @@ from opspec.trees.tree import Tree
 
 
 class Paddle:
+    name = "paddle"
+    runs_code = False
     looks_for = "Paddle's op YAML (paddle/phi/ops/yaml) or C++ operators (paddle/fluid/operators)"
 
     def __init__(self, cache: Cache) -> None:

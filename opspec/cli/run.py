@@ -1,0 +1,94 @@
+"""`opspec run` and `opspec merge`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from opspec.cli.common import (
+    deliver,
+    emit_spec,
+    output_option,
+    progress_bar,
+    python_option,
+    read_file,
+    repo_option,
+    report_format_option,
+)
+from opspec.errors import OpspecError
+
+if TYPE_CHECKING:
+    from opspec.spec.report import Report
+
+
+def _shard(context: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("write I/N, with I from 1 to N")
+    return int(match[1]), int(match[2])
+
+
+@click.command(short_help="Execute the kernels and check them.")
+@click.argument("revision", required=False, metavar="[REV]")
+@click.option("--op", "ops", multiple=True, metavar="NAME", help="Run only this op; may be repeated.")
+@click.option("--case", metavar="NAME", help="Run only the cases of this name.")
+@click.option("--device", "devices", multiple=True, type=click.Choice(["cpu", "gpu"]), help="[default: all present]")
+@click.option("--shard", default="1/1", callback=_shard, metavar="I/N", help="Run the Ith of N parts of the ops.")
+@click.option("--seed", default=0, type=click.IntRange(0, 2**32 - 1), show_default=True)
+@click.option("--jobs", "-j", type=click.IntRange(1), help="The number of workers.  [default: the cores, up to 8]")
+@click.option(
+    "--timeout", default=120, type=click.FloatRange(0.1, 86400), show_default=True, help="Seconds for a case."
+)
+@click.option("--spec", "spec_file", type=click.Path(path_type=Path), metavar="FILE", help="Also write the spec.")
+@report_format_option
+@repo_option
+@python_option
+@output_option
+def run(
+    revision: str | None, spec_file: Path | None, form: str | None, repo: Path, output: Path | None, **plan: Any
+) -> None:
+    """Run the ops of REV, by default the work tree. This runs the repository's code."""
+
+    def work() -> "Report":
+        from opspec import gate
+        from opspec.executor.sweep import Plan
+        from opspec.policy import FILE, parse_policy
+        from opspec.trees.repository import Repository
+        from opspec.trees.revisions import resolve_revision
+
+        tree = resolve_revision(Repository(repo), revision)
+        with progress_bar() as progress:
+            policy = parse_policy(tree.text_of(FILE))
+            settings = gate.Settings(policy=policy, run_code=True, plan=Plan(**plan, progress=progress))
+            report, spec = gate.run(tree, settings, with_tests=spec_file is not None)
+        if spec_file:
+            emit_spec(spec, None, spec_file)
+        return report
+
+    deliver(work, form, output)
+
+
+@click.command(short_help="Join the reports or specs of several jobs.")
+@click.argument("files", nargs=-1, required=True)
+@report_format_option
+@output_option
+def merge(files: tuple[str, ...], form: str | None, output: Path | None) -> None:
+    """Join the shards of `opspec run`, or a CPU job with a GPU job. FILES are all reports, or all specs."""
+
+    def work() -> "Report":
+        from opspec.spec.documents import parse_document
+        from opspec.spec.merging import merge_reports, merge_specs
+        from opspec.spec.model import Spec
+        from opspec.spec.report import Report
+
+        documents = [parse_document(read_file(name), name) for name in files]
+        specs = [document for document in documents if isinstance(document, Spec)]
+        if len(specs) == len(documents):
+            emit_spec(merge_specs(specs), form, output)
+            raise SystemExit(0)
+        if specs:
+            raise OpspecError("give only reports, or only specs")
+        return merge_reports([document for document in documents if isinstance(document, Report)])
+
+    deliver(work, form, output)

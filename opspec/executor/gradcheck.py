@@ -1,0 +1,174 @@
+"""The gradient check: random projections to find a suspect, then a close look at that one element.
+
+A projection compares the gradient along a random direction with a central difference, in two forward calls
+whatever the size. It is strict, and convicts no one: if it disagrees, the direction is halved until one element is
+left, and only that element's own slopes can show the gradient wrong.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opspec.cases import Tensors, is_inexact
+from opspec.executor.compare import element
+
+Vector = NDArray[np.float64]
+
+_DIRECTIONS = 2
+_SUSPICION = 1e-8  # Of the typical element of the gradient, so it does not grow with the size.
+_CONVICTION = 1e-5  # Of the element itself.
+_MAX_KINKS = 24
+_MAX_ACQUITTALS = 3
+_EPSILON = float(np.finfo(np.float64).eps)
+_COARSE = 1e-12  # A forward that is noisier than this is worth a remark.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    wrong: str | None = None
+    checked: bool = True
+    remark: str | None = None
+
+
+def signs(rng: np.random.Generator, shape: tuple[int, ...]) -> Vector:
+    """Random weights that stay away from zero, so that no element can hide behind a small one."""
+    draws = rng.uniform(-1, 1, shape)
+    return np.asarray(draws + np.copysign(0.5, draws))
+
+
+def cotangents_for(outputs: Tensors, rng: np.random.Generator) -> Tensors:
+    """A random cotangent. A constant one would pass any gradient of an op whose outputs have a fixed sum."""
+
+    def draw(array: NDArray[Any]) -> NDArray[Any]:
+        weights = signs(rng, array.shape) + (1j * signs(rng, array.shape) if array.dtype.kind == "c" else 0)
+        return np.asarray(weights).astype(array.dtype)
+
+    return {key: draw(array) for key, array in outputs.items() if is_inexact(array.dtype)}
+
+
+def _real(array: NDArray[Any]) -> Vector:
+    """A flat view in float64, with a complex number as two elements."""
+    wide = np.ascontiguousarray(array, np.complex128 if array.dtype.kind == "c" else np.float64)
+    return wide.ravel().view(np.float64)
+
+
+def check_gradient(
+    forward: Callable[[NDArray[Any]], Tensors],
+    key: str,
+    x: NDArray[Any],
+    gradient: NDArray[Any],
+    cotangents: Tensors,
+    rng: np.random.Generator,
+) -> Verdict:
+    """Whether `gradient` is that of Re<cotangents, forward(x)>; for a complex x, d/dRe + i d/dIm."""
+    if gradient.shape != x.shape:
+        return Verdict(f"the gradient of {key} has the shape {gradient.shape}, not {x.shape}")
+    if not x.size or not any(array.size for array in cotangents.values()):
+        return Verdict()
+    with np.errstate(all="ignore"):
+        gradient = gradient.astype(np.complex128) if x.dtype.kind == "c" else gradient.real
+        return _Check(forward, x, _real(gradient), cotangents, rng).verdict(key)
+
+
+class _Check:
+    def __init__(
+        self,
+        forward: Callable[[NDArray[Any]], Tensors],
+        x: NDArray[Any],
+        gradient: Vector,
+        cotangents: Tensors,
+        rng: np.random.Generator,
+    ) -> None:
+        self._forward, self._like, self._keys, self._rng = forward, x, list(cotangents), rng
+        self._x, self._gradient = _real(x), gradient
+        self._y = self._evaluate(np.zeros_like(self._x))
+        self._defined = np.isfinite(self._y)
+        self._weights = np.concatenate([_real(array) for array in cotangents.values()])[self._defined]
+        finite = np.abs(self._x[np.isfinite(self._x)])
+        self._sizes = np.fmax(np.abs(self._x), (float(np.median(finite)) if finite.size else 0) or 1)
+        self._noise, self._coarseness = self._measure_noise()
+        self._step = min(self._coarseness ** (1 / 3), 1e-2)
+        scaled = np.abs(gradient * self._sizes)
+        self._typical = float(np.nan_to_num(scaled, posinf=0).mean())
+
+    def _evaluate(self, shift: Vector) -> Vector:
+        moved = (self._x + shift).view(np.complex128 if self._like.dtype.kind == "c" else np.float64)
+        outputs = self._forward(moved.reshape(self._like.shape).astype(self._like.dtype))
+        return np.concatenate([_real(outputs[key]) for key in self._keys])
+
+    def _measure_noise(self) -> tuple[Vector, float]:
+        """The rounding in each output, and its relative size. Over tiny steps, a fourth difference is only rounding."""
+        tiny = max(1e-6, 8 * float(np.finfo(self._like.dtype).eps))
+        direction = tiny * self._sizes * signs(self._rng, self._x.shape)
+        samples = np.array([self._evaluate(at * direction)[self._defined] for at in range(1, 8)])
+        jitter = np.nan_to_num(np.abs(np.diff(samples, 4, axis=0)).max(axis=0) / 8, posinf=0)
+        moving = np.ptp(samples, axis=0) > 0
+        y = np.abs(self._y[self._defined])
+        # A kink makes a few outputs jump, so the quantile and not the maximum.
+        level = float(np.quantile(jitter[moving], 0.75)) if moving.any() else 0
+        scale = float(y[moving].mean()) if moving.any() else 0
+        relative = max(level / (scale or 1), float(np.finfo(self._like.dtype).eps), _EPSILON)
+        return np.maximum(level, relative * y), relative
+
+    def _rise(self, upper: Vector, lower: Vector) -> tuple[float, float]:
+        """The weighted difference of two evaluations, and the noise in it."""
+        change = (upper - lower)[self._defined]
+        return float(self._weights @ change), float(np.linalg.norm((self._weights * self._noise)[change != 0]))
+
+    def _excess(self, direction: Vector, part: NDArray[np.intp]) -> tuple[float, float]:
+        """How far the gradient is from a central difference along a part of a direction, and how far it may be."""
+        shift = np.zeros_like(direction)
+        shift[part] = self._step * direction[part]
+        rise, noise = self._rise(self._evaluate(shift), self._evaluate(-shift))
+        gap = abs(rise / (2 * self._step) - float(self._gradient[part] @ direction[part]))
+        return gap if np.isfinite(gap) else np.inf, _SUSPICION * self._typical + 3 * noise / self._step
+
+    def _suspect(self, remaining: NDArray[np.intp]) -> int | None:
+        for _ in range(_DIRECTIONS if remaining.size else 0):
+            direction, part = self._sizes * signs(self._rng, self._x.shape), remaining
+            gap, allowed = self._excess(direction, part)
+            if gap > allowed:
+                while part.size > 1:
+                    part = max(np.array_split(part, 2), key=lambda half: self._excess(direction, half)[0])
+                return int(part[0])
+        return None
+
+    def _slopes(self, at: int) -> tuple[Vector, float]:
+        """Second-order estimates of one derivative from the left and from the right, and their noise."""
+        step = self._step * self._sizes[at]
+        unit = np.zeros_like(self._x)
+        unit[at] = step
+        rises = {n: self._rise(self._evaluate(n * unit), self._y) for n in (-4, -2, -1, 1, 2, 4)}
+        slopes = [(4 * rises[n][0] - rises[2 * n][0]) / (2 * n * step) for n in (-2, -1, 1, 2)]
+        # Even where nothing moved, a change smaller than the rounding may have been lost.
+        noise = max(*(noise for _, noise in rises.values()), float(np.median(self._noise)))
+        return np.array(slopes), 16 * noise / step
+
+    def verdict(self, key: str) -> Verdict:
+        remaining = np.arange(self._x.size) if self._defined.any() else None
+        kinks = acquittals = 0
+        while remaining is not None and acquittals < _MAX_ACQUITTALS and (at := self._suspect(remaining)) is not None:
+            slopes, noise = self._slopes(at)
+            claimed, low, high = self._gradient[at], slopes.min(), slopes.max()
+            margin = noise + _CONVICTION * np.abs(slopes).max() + _SUSPICION * self._typical / self._sizes[at]
+            # At a kink, any value between the two sides' slopes is a fair gradient.
+            unsettled = abs(slopes[0] - slopes[1]) + abs(slopes[2] - slopes[3])
+            if np.isfinite(slopes).all() and not low - margin - unsettled <= claimed <= high + margin + unsettled:
+                return Verdict(self._describe(key, at, float(claimed), float(slopes[1:3].mean())))
+            smooth = high - low <= margin
+            kinks, acquittals = kinks + (not smooth), acquittals + bool(smooth)
+            remaining = remaining[remaining != at] if kinks <= _MAX_KINKS else None
+        if remaining is None or kinks == self._x.size:
+            return Verdict(checked=False, remark=f"the op is not smooth at these values of {key}")
+        if self._coarseness > _COARSE:
+            return Verdict(remark=f"the forward is accurate only to about {self._coarseness:.0e}")
+        return Verdict(remark=f"some elements of {key} lie at kinks" if kinks else None)
+
+    def _describe(self, key: str, at: int, claimed: float, measured: float) -> str:
+        parts = 2 if self._like.dtype.kind == "c" else 1
+        which = ("the real part of ", "the imaginary part of ")[at % 2] if parts == 2 else ""
+        place = element(key, self._like.shape, at // parts)
+        return f"{which}the gradient of {place} is {claimed:.9g}, but differences give {measured:.9g}"

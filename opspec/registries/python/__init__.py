@@ -1,0 +1,106 @@
+"""A library of ops declared with `opspec.library`. It is read by running it, in workers."""
+
+import contextlib
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from opspec.errors import OpspecError
+from opspec.executor.pool import Pool
+from opspec.executor.protocol import ClassDone, Describe, Described, Died, Failed, RunTests
+from opspec.executor.sweep import Plan, sweep
+from opspec.spec.model import OpTestClass, Spec, Unread, digest
+from opspec.spec.report import Coverage
+from opspec.trees.tree import Files, Tree
+
+_IMPORTS_LIBRARY = re.compile(r"^(?:(?:from|import) opspec\.library\b|from opspec import .*\blibrary\b)", re.MULTILINE)
+_TEST = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
+_NOT_LIBRARY = re.compile(r"(?:^|/)(?:tests?|docs?|examples?|benchmarks?|\.\w+|site-packages)/|(?:^|/)conftest\.py$")
+
+
+def _sources(tree: Tree) -> tuple[Files, list[str]]:
+    """The Python files, and those of them that declare ops."""
+    files = Files(tree, lambda path: path.endswith(".py"))
+    candidates = [p for p in files.mentioning(["opspec"]) if not _TEST.search(p) and not _NOT_LIBRARY.search(p)]
+    return files, [path for path in candidates if _IMPORTS_LIBRARY.search(files.text(path))]
+
+
+class Python:
+    name = "python"
+    looks_for = "Python files that import opspec.library"
+    runs_code = True
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+
+    def is_in(self, tree: Tree) -> bool:
+        return bool(_sources(tree)[1])
+
+    def read(self, tree: Tree) -> Spec:
+        return self.run(tree, with_tests=True)[0]
+
+    def read_changed(self, base: Tree, head: Tree) -> tuple[Spec, Spec]:
+        return self.read(base), self.read(head)
+
+    def run(self, tree: Tree, *, with_tests: bool) -> tuple[Spec, list[Coverage]]:
+        files, modules = _sources(tree)
+        with self._pool(tree, modules) as pool:
+            library = _describe(pool, tree)
+            observations, coverage = sweep(pool, library.ops, library.absent, self._plan)
+            tests, unread = _run_tests(pool, files) if with_tests and modules else ([], [])
+        spec = Spec(
+            opspec=1,
+            registry=self.name,
+            revision=tree.revision,
+            default_grad_ops=tuple(op.name for op in library.ops if op.grad.maker == "default"),
+            ops=library.ops,
+            kernels=library.kernels,
+            tests=tuple(sorted(tests, key=lambda test: (test.path, test.line, test.name))),
+            observations=tuple(observations),
+            unread=tuple(sorted(unread, key=lambda entry: entry.path)),
+        )
+        return spec, coverage
+
+    @contextlib.contextmanager
+    def _pool(self, tree: Tree, modules: list[str]) -> Iterator[Pool]:
+        with tempfile.TemporaryDirectory(prefix="opspec-") as folder:
+            export, home = Path(folder).resolve() / "tree", Path(folder) / "home"
+            home.mkdir()
+            tree.export(export)
+            python = self._plan.python or sys.executable
+            # With -P, a folder in the tree cannot stand in for opspec itself.
+            command = [
+                os.path.abspath(python) if os.sep in python else python,
+                "-P",
+                "-m",
+                f"{__name__}.worker",
+                *modules,
+            ]
+            jobs = self._plan.jobs or min(os.cpu_count() or 1, 8)
+            with contextlib.closing(Pool(command, export, home, jobs, self._plan.timeout)) as pool:
+                yield pool
+
+
+def _describe(pool: Pool, tree: Tree) -> Described:
+    reply, *_ = (reply for _, reply in pool.run([Describe()]))
+    if not isinstance(reply, Described):
+        raise OpspecError(f"cannot load the library at {tree.revision[:10]}: {getattr(reply, 'why', '')}")
+    return reply
+
+
+def _run_tests(pool: Pool, files: Files) -> tuple[list[OpTestClass], list[Unread]]:
+    """Only files that may hold an `OpTest`: those that name it, or import from another file."""
+    named = {Path(path).stem for path in files.mentioning(["OpTest"])}
+    paths = [path for path in files.mentioning(["OpTest", *named]) if _TEST.search(path)]
+    tests, unread = [], []
+    for task, reply in pool.run(map(RunTests, paths)):
+        assert isinstance(task, RunTests)
+        if isinstance(reply, ClassDone):
+            tests.append(reply.test)
+        elif isinstance(reply, Failed | Died):
+            proof = digest(files.blobs[task.path])
+            unread.append(Unread(path=task.path, line=getattr(reply, "line", 1), why=reply.why, digest=proof))
+    return tests, unread

@@ -1,0 +1,46 @@
+"""Joining the reports, or the specs, of several jobs on one revision."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from opspec.errors import OpspecError
+from opspec.spec.model import Spec
+from opspec.spec.report import Report
+
+
+def merge_reports(reports: Sequence[Report]) -> Report:
+    """A job that could not run, or a shard that is missing, makes the whole an error."""
+    if failed := [report.error or "no cause given" for report in reports if report.verdict == "error"]:
+        raise OpspecError(f"one of the jobs could not run: {failed[0]}")
+    if len({report.head for report in reports}) > 1:
+        raise OpspecError(f"the reports are of different revisions: {sorted({str(r.head) for r in reports})}")
+    shards = defaultdict(set)
+    for report in reports:
+        if report.shard:
+            shards[report.shard.of, report.shard.devices].add(report.shard.number)
+    for (count, devices), numbers in shards.items():
+        if missing := next((number for number in range(1, count + 1) if number not in numbers), None):
+            raise OpspecError(f"shard {missing}/{count}{' for ' * bool(devices)}{', '.join(devices)} is missing")
+    findings = {finding.fingerprint: finding for report in reversed(reports) for finding in report.findings}
+    rows = sorted((row for report in reports for row in report.coverage), key=lambda r: (r.ran, r.grad_checked))
+    coverage = {(row.op, row.device): row for row in rows}  # The job that got farthest speaks for an op.
+    ordered = sorted(findings.values(), key=lambda finding: finding.order)
+    merged = Report.of(ordered, next(filter(None, (report.base for report in reports)), None), reports[0].head)
+    return replace(merged, coverage=tuple(coverage[key] for key in sorted(coverage)))
+
+
+def merge_specs(specs: Sequence[Spec]) -> Spec:
+    if len({(spec.revision, spec.ops, spec.kernels) for spec in specs}) > 1:
+        raise OpspecError("the specs are of different revisions")
+    seen = {(found.op, found.device): found for spec in specs for found in spec.observations}
+    # A test may reach its check only on a device that one job had.
+    tests = sorted((test for spec in specs for test in spec.tests), key=lambda test: test.grad == "checked")
+    best = {(test.path, test.line, test.name): test for test in tests}
+    return replace(
+        specs[0],
+        observations=tuple(seen[key] for key in sorted(seen)),
+        tests=tuple(best[key] for key in sorted(best)),
+        unread=tuple(dict.fromkeys(entry for spec in specs for entry in spec.unread)),
+    )

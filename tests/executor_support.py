@@ -1,0 +1,29 @@
+"""Checking ops in this process."""
+
+import array_api_strict
+import numpy as np
+import oplib
+
+from opspec.executor.protocol import CaseDone, RunOp
+from opspec.executor.python_adapter import PythonOp
+from opspec.executor.worker import check_op
+from opspec.library.declaration import REGISTRY
+from opspec.library.devices import CPU, Device
+
+EXAMPLES = {name: op for name, op in REGISTRY.items() if op.kernels[0].function.__module__.startswith(oplib.__name__)}
+
+# A second array library in the GPU's place. Like CuPy, it has arrays of its own and draws other numbers.
+OTHER = Device("gpu", array_api_strict, np.from_dlpack, lambda seed: np.random.Generator(np.random.MT19937(seed)))
+
+
+def results(op, device=CPU, seed=0):
+    replies = check_op(PythonOp(op, {"cpu": CPU, device.name: device}), RunOp(op.name, device.name, seed))
+    return [reply for reply in replies if isinstance(reply, CaseDone)]
+
+
+def faults(op, device=CPU, seed=0):
+    return [fault for done in results(op, device, seed) for fault in done.faults]
+
+
+def rules(op, device=CPU, seed=0):
+    return {fault.rule for fault in faults(op, device, seed)}
