@@ -13,7 +13,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy opspec/example/oplib/*.py opspec/example/tests/*.py --no-namespace-packages
+	$(BIN)/mypy --no-namespace-packages opspec/example/oplib/*.py opspec/example/tests/*.py
 	$(BIN)/lint-imports
 
 format: .venv/installed

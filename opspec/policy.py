@@ -8,7 +8,7 @@ from opspec.spec.documents import load_yaml
 FILE = "opspec.yaml"
 
 
-class Policy(msgspec.Struct, frozen=True):
+class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     registry: str | None = None
 
 

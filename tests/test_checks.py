@@ -75,6 +75,26 @@ def test_an_imprecise_forward_is_not_a_wrong_gradient(coarse):
     assert "accurate only" in found.remark
 
 
+def _cancelled(x):
+    return (x - x.mean()).sum() * np.ones_like(x)
+
+
+@pytest.mark.parametrize(
+    ("function", "slope", "spread"),
+    [
+        (np.sin, np.cos, lambda x: x + 1e4),
+        (np.reciprocal, lambda x: -1 / x**2, lambda x: x**5),
+        (lambda x: np.tanh(x).astype(np.float16).astype(np.float64), tanh_slope, lambda x: x),
+        (lambda x: np.where(x > 1, np.exp(x.astype(np.float32)), np.exp(x)), np.exp, lambda x: x),
+        (_cancelled, np.zeros_like, lambda x: x),
+    ],
+    ids=["far from zero", "near a pole", "half precision inside", "partly single precision", "cancellation"],
+)
+def test_an_unlucky_step_is_not_a_wrong_gradient(function, slope, spread):
+    for seed in range(15):
+        assert verdict(function, slope, spread(np.random.default_rng(seed).normal(size=30)), seed).wrong is None
+
+
 def test_nan_gradient_is_wrong():
     assert "nan" in verdict(np.tanh, lambda x: np.where(x > 1, np.nan, tanh_slope(x)), np.linspace(0, 2, 9)).wrong
 

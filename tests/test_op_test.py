@@ -38,7 +38,8 @@ class TestDSkipped(TestAChecked):
 
 class TestEIntegers(TestBEmptied):
     def setUp(self):
-        self.op_type, self.inputs, self.outputs = "add", {"X": np.arange(2), "Y": np.arange(2)}, {"Out": np.array([0, 2])}
+        self.op_type, self.inputs = "add", {"X": np.arange(2), "Y": np.arange(2)}
+        self.outputs = {"Out": np.array([0, 2])}
 
 class TestFNoBackward(TestBEmptied):
     def setUp(self):

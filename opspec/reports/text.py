@@ -35,10 +35,9 @@ def _group(findings: list[Finding]) -> Iterator[str]:
         for finding in run:
             place = f"{finding.path}:{finding.line}" if finding.line else finding.path or ""
             label = style(finding.severity, fg=_COLOURS[finding.severity], bold=True)
-            yield f"  {label} {printable(finding.rule)}  {printable(place)}{' (in the base)' * finding.in_base}".rstrip()
-            yield f"    {printable(finding.message)}" + printable(
-                f" [{', '.join(finding.dialects)}]" * bool(finding.dialects)
-            )
+            dialects = f" [{', '.join(finding.dialects)}]" if finding.dialects else ""
+            yield f"  {label} " + printable(f"{finding.rule}  {place}{' (in the base)' * finding.in_base}").rstrip()
+            yield f"    {printable(finding.message + dialects)}"
             if finding.reproduce:
                 yield f"    reproduce: {printable(finding.reproduce)}"
         yield f"    why: {printable(finding.why)}"
