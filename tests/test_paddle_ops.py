@@ -118,6 +118,7 @@ def test_macro_lists_make_makers_and_ops(repo):
     [
         cpp_op(grad=", Mine", before="struct Mine : public framework::DefaultGradOpDescMaker<true> {};"),
         cpp_op(grad=", Mine<OpDesc>", before="template <class T> using Mine = framework::DefaultGradOpMaker<T, true>;"),
+        cpp_op(grad=OWN_GRAD).replace("ops::BlendGradOp", f"ops::BlendGradOp{DEFAULT_GRAD}"),
         cpp_op(grad=" GRAD", before=f"#ifdef A\n#define GRAD\n#else\n#define GRAD {DEFAULT_GRAD}\n#endif"),
         cpp_op(grad=f"\n#ifdef A\n{OWN_GRAD}\n#else\n{DEFAULT_GRAD}\n#endif\n"),
     ],

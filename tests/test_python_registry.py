@@ -86,6 +86,12 @@ def test_spec_holds_declarations_tests_and_observations(repo):
     assert repo.spec("HEAD") == spec
 
 
+@pytest.mark.parametrize(("path", "line"), [("lib.py", "import lib"), ("space/lib.py", "from space.lib import twice")])
+def test_other_layouts(repo, path, line):
+    spec = repo.read(POLICY | {path: library(), TEST: TESTS.replace("import lib", line)})
+    assert [test["grad"] for test in spec["tests"]] == ["checked"]
+
+
 def test_tests_are_judged_by_what_they_really_do(repo):
     dodge = TESTS.replace("        self.check", "        if int('0'):\n            self.check")
     found = repo.judge(POLICY | {LIB: library(), TEST: TESTS}, {TEST: dodge})

@@ -102,7 +102,6 @@ class Tree:
     def _blob(self, path: str) -> str:
         if file := self._on_disk.pop(path, None):
             try:
-                _check_size(path, file.lstat().st_size)
                 content = os.fsencode(file.readlink()) if path in self._links else file.read_bytes()
             except OSError as error:
                 raise OpspecError(f"cannot read {path}: {error.strerror}") from error
@@ -123,7 +122,8 @@ class Files:
 
     def text(self, path: str) -> str:
         content = self.raw([path])[path]
-        _check_size(path, len(content))
+        if len(content) > MAX_FILE_BYTES:
+            raise OpspecError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB for a source file")
         return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
     def mentioning(self, words: Iterable[str]) -> list[str]:
@@ -135,11 +135,6 @@ class Files:
 
     def differing_from(self, other: "Files") -> set[str]:
         return {path for path, _ in self.blobs.items() ^ other.blobs.items()}
-
-
-def _check_size(path: str, size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise OpspecError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB for a source file")
 
 
 def _records(listing: bytes) -> list[str]:

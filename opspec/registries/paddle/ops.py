@@ -89,15 +89,16 @@ class Ops:
         unbuffered = {slot for found in level for slot in found.no_buffer}
         passed = [(name, name) for name in tensors] if forward.maker == "default" else forward.passes
         kept = {tensor for slot, tensor in passed if slot not in unbuffered}
-        order, named = 1, list(forward.grad_ops)
+        order, named, maker = 1, list(forward.grad_ops), forward.maker
         while order < _MAX_ORDER and (level := [r for r in level if not r.proto and r.maker != "none"]):
             order += 1
+            maker = "default" if any(found.maker == "default" for found in level) else maker
             higher = [name for found in level for name in found.grad_ops]
             level = [found for name in higher for found in self.cpp.registered(name)]
             named += higher
         unread = [name for name in named if any(self.unread(name))]
         dangling = tuple(name for name in named if name not in unread and not self._exists(name))
-        grad = Grad(forward.maker, tuple(name for name in tensors if name in kept), order, dangling)
+        grad = Grad(maker, tuple(name for name in tensors if name in kept), order, dangling)
         return replace(op, grad=grad, unknown=(*op.unknown, "grad") if unread else op.unknown)
 
     def _exists(self, fluid_name: str) -> bool:

@@ -39,7 +39,11 @@ def _import(path: str) -> ModuleType:
             raise ImportError(f"its module name {name} is taken by another module")
         del sys.modules[name]  # Test folders that are not packages may repeat a file name.
         sys.path.insert(0, str(top))
-    return importlib.import_module(name)
+    module = importlib.import_module(name)
+    if top == file.parent != ROOT and not name.startswith("test"):
+        # Its folder may be a namespace package, and importing it under that name would declare its ops twice.
+        sys.modules.setdefault(".".join(file.relative_to(ROOT).with_suffix("").parts), module)
+    return module
 
 
 def _failure(path: str, error: BaseException) -> Failed:
