@@ -9,6 +9,7 @@ from opspec.diff.kernels import kernel_changes
 from opspec.diff.ops import op_changes
 from opspec.diff.tests import test_changes, untested_ops
 from opspec.diff.unread import unread_changes
+from opspec.diff.white_lists import white_list_changes
 from opspec.errors import OpspecError
 from opspec.spec.model import Spec
 
@@ -22,5 +23,6 @@ def changes(base: Spec, head: Spec) -> Iterator[Change]:
     yield from test_changes(families, base, head)
     yield from untested_ops(families, base, head)
     yield from kernel_changes(families, base, head)
+    yield from white_list_changes(families, base, head)
     yield from new_faults(families, base, head)
     yield from unread_changes(families, base, head)

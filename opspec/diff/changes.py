@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from opspec.diff.families import Family
-from opspec.spec.model import Attr, Fault, Op, OpTestClass, Slot, Source, Unread
+from opspec.spec.model import Attr, Fault, Op, OpTestClass, Slot, Source, Unread, WhiteList
 
 Side = Literal["input", "output", "attr"]
 Member = Slot | Attr
@@ -102,7 +102,40 @@ class KernelChanged(Change):
     device: str
     old: frozenset[str]
     new: frozenset[str]
+    lost: frozenset[str]  # In any one build.
     source: Source | None
+    in_base: bool
+
+
+@dataclass(frozen=True)
+class KernelDtypes(Change):
+    """What a kernel and its backward take on the CPU and the GPU together, before and after."""
+
+    family: Family | None
+    name: str
+    old: tuple[frozenset[str], frozenset[str]]
+    new: tuple[frozenset[str], frozenset[str]]
+    source: Source | None
+
+
+@dataclass(frozen=True)
+class Listed(Change):
+    family: Family | None
+    listed: WhiteList
+    entry: str
+
+
+@dataclass(frozen=True)
+class KeepsMore(OpChange):
+    slot: str
+    key: str
+
+
+@dataclass(frozen=True)
+class Unversioned(OpChange):
+    """The members that were added or changed while the op's checkpoints stayed as they were."""
+
+    members: tuple[str, ...]
 
 
 @dataclass(frozen=True)

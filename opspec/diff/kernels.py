@@ -1,28 +1,107 @@
 """How the kernels changed. They are compared as declared, so the machines that made the specs do not matter."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from opspec.diff.changes import KernelChanged
-from opspec.diff.families import Families
+from opspec.diff.changes import KernelChanged, KernelDtypes
+from opspec.diff.families import Families, Family
 from opspec.spec.model import Kernel, Spec
 
+MAIN_DEVICES = ("cpu", "gpu")
 
-def kernel_changes(families: Families, base: Spec, head: Spec) -> Iterator[KernelChanged]:
-    sides: dict[str, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
-    for side, spec in enumerate((base, head)):
+_NAME = re.compile(r"(.*?)_?(?:_raw)?((?:_(?:double_|triple_)?grad)*)(?:_raw)?")
+
+
+def split_name(kernel: str) -> tuple[str, int]:
+    """The op that a kernel's name points to, and which derivative it computes."""
+    match = _NAME.fullmatch(kernel)
+    stem, suffix = match.groups() if match else (kernel, "")
+    return stem, suffix.count("grad") + suffix.count("double") + 2 * suffix.count("triple")
+
+
+def relatives(stems: Iterable[str]) -> set[str]:
+    """Every name that the kernels of some ops may have."""
+    suffixes = ("", "_grad", "_grad_grad", "_double_grad", "_triple_grad")
+    return {stem.removesuffix("_") + raw + suffix for stem in stems for raw in ("", "_raw") for suffix in suffixes}
+
+
+class KernelTable:
+    def __init__(self, spec: Spec) -> None:
+        self.named: dict[str, list[Kernel]] = defaultdict(list)
         for kernel in spec.kernels:
-            sides[kernel.name][side].append(kernel)
-    for name, (before, after) in sides.items():
-        family = next(iter(families.named(name)), None)
-        if family and not (family.base and family.head):
-            continue  # The op came or went, and that is the finding.
-        devices = {kernel.device for kernel in (*before, *after)}
+            self.named[kernel.name].append(kernel)
+
+    def dtypes(self, names: Iterable[str], device: str, build: str | None = None) -> frozenset[str]:
+        """What some kernels take on a device, in one build or in any."""
+        kernels = (k for name in names for k in self.named.get(name, ()) if k.device in (device, "any"))
+        return frozenset(dtype for k in kernels if build is None or k.build in (None, build) for dtype in k.dtypes)
+
+    def has_backward(self, ops: Iterable[str], device: str) -> bool:
+        return bool(self.dtypes([f"{op.removesuffix('_')}_grad" for op in ops], device))
+
+
+def kernel_changes(families: Families, base: Spec, head: Spec) -> Iterator[KernelChanged | KernelDtypes]:
+    before, after = KernelTable(base), KernelTable(head)
+    unread = {entry.path for spec in (base, head) for entry in spec.unread if not entry.ops}
+    gone = [f"_{name.removesuffix('_')}_" for family in families if not family.head for name in family.names]
+    changed = sorted({kernel.name for kernel in _contracts(base) ^ _contracts(head)})
+    for name in changed:
+        kernels = [*after.named.get(name, ()), *before.named.get(name, ())]
+        stem = split_name(name)[0]
+        family = next((f for spelling in (stem, f"{stem}_") for f in families.named(spelling)), None)
+        op_went = not family.head if family else any(op in f"_{name}_" for op in gone)
+        if op_went or any(kernel.source and kernel.source.path in unread for kernel in kernels):
+            continue
+        devices = {kernel.device for kernel in kernels}
         # A kernel for any device stands for the CPU and the GPU as soon as one side names a device.
-        for device in sorted(devices if devices == {"any"} else (devices - {"any"}) | {"cpu", "gpu"}):
-            old, new = (
-                frozenset(dtype for k in kernels if k.device in (device, "any") for dtype in k.dtypes)
-                for kernels in (before, after)
+        for device in sorted(
+            devices if "any" not in devices or len(devices) == 1 else {*devices, *MAIN_DEVICES} - {"any"}
+        ):
+            old, new = before.dtypes([name], device), after.dtypes([name], device)
+            heirs = [name] if new else _heirs(name, families, changed)
+            new = after.dtypes(heirs, device)
+            builds = {kernel.build for kernel in kernels} | (
+                {"cuda", "hip"} if any(k.build for k in kernels) else set()
             )
-            if old != new:
-                yield KernelChanged(family, name, device, old, new, (after or before)[0].source)
+            lost = {
+                dtype
+                for build in builds
+                if "any" not in (kept := after.dtypes(heirs, device, build))
+                for dtype in before.dtypes([name], device, build) - kept - {"any"}
+            }
+            source = next((kernel.source for kernel in kernels if kernel.device in (device, "any")), None)
+            if (old != new or lost) and not (family and not family.base):
+                yield KernelChanged(family, name, device, old, new, frozenset(lost), source, name not in after.named)
+    for stem in sorted({name.removesuffix("_grad") for name in changed} & after.named.keys()):
+        if split_name(stem)[1] == 0:
+            yield _dtypes_across_devices(stem, next(iter(families.named(stem)), None), before, after, changed)
+
+
+def _contracts(spec: Spec) -> set[Kernel]:
+    return {Kernel(k.name, k.device, k.dtypes, build=k.build) for k in spec.kernels}
+
+
+def _heirs(name: str, families: Families, changed: list[str]) -> list[str]:
+    """The kernels that may have taken over from one: those of its op, and changed ones with a name like its own."""
+    stem, order = split_name(name)
+    own = relatives({stem, *(alias for family in families.named(stem) for alias in family.names)})
+    bare = re.sub(r"(_v)?\d$", "", stem)
+    alike = [other for other in changed if f"_{split_name(other)[0]}_" in f"_{bare}_" or f"_{bare}_" in f"_{other}_"]
+    return [other for other in (*own, *alike) if split_name(other)[1] == order]
+
+
+def _dtypes_across_devices(
+    name: str, family: Family | None, before: KernelTable, after: KernelTable, changed: list[str]
+) -> KernelDtypes:
+    def dtypes(table: KernelTable, names: Iterable[str]) -> frozenset[str]:
+        return frozenset(dtype for device in MAIN_DEVICES for dtype in table.dtypes(names, device))
+
+    # A kernel that only has a new name is measured against the one that it replaces.
+    stems = (
+        [name] if name in before.named else [n for n in changed if split_name(n)[1] == 0 and f"_{name}_" in f"_{n}_"]
+    )
+    old = dtypes(before, stems), dtypes(before, [f"{stem}_grad" for stem in stems])
+    return KernelDtypes(
+        family, name, old, (dtypes(after, [name]), dtypes(after, [f"{name}_grad"])), after.named[name][0].source
+    )

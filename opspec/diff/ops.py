@@ -6,15 +6,18 @@ from opspec.diff.changes import (
     Change,
     GradChanged,
     InplaceRemoved,
+    KeepsMore,
+    MemberAdded,
     MemberChanged,
     MemberRemoved,
     OpAdded,
     OpRemoved,
     Side,
+    Unversioned,
 )
 from opspec.diff.families import Family
 from opspec.diff.members import identity, member_changes, members, pair_up
-from opspec.spec.model import Op, Spec
+from opspec.spec.model import Attr, Op, Spec
 
 _SIDES: tuple[Side, ...] = ("input", "output", "attr")
 
@@ -58,14 +61,35 @@ def _compare(family: Family, old: Op, new: Op) -> Iterator[Change]:
     unknown = {*old.unknown, *new.unknown}
     if old.grad != new.grad and ("grad" not in unknown or old.grad.maker != new.grad.maker):
         yield GradChanged(family, new, old)
-    for side in _SIDES:
-        yield from member_changes(family, old, new, side)
+    changes = [change for side in _SIDES for change in member_changes(family, old, new, side)]
+    yield from changes
+    unrecorded = tuple(filter(None, map(_needs_checkpoint, changes)))
+    if unrecorded and new.checkpoints is not None and new.checkpoints <= (old.checkpoints or 0):
+        yield Unversioned(family, new, unrecorded)
+    inputs, outputs = _successors(old, new, "input"), _successors(old, new, "output")
+    if not unknown and old.grad.maker == new.grad.maker == "custom" and not old.grad.dangling and _same_form(old, new):
+        remaining = inputs | outputs
+        kept = {remaining[name][0] for name in old.grad.keeps if name in remaining}
+        for name, key in remaining.values():  # A slot that is itself new has a finding of its own.
+            if name in new.grad.keeps and name not in kept:
+                yield KeepsMore(family, new, name, key)
     if "inplace" not in unknown and old.inplace != new.inplace:
-        inputs, outputs = _successors(old, new, "input"), _successors(old, new, "output")
         for given, made in old.inplace:
             # Where a slot has gone, its removal is the finding.
             if given in inputs and made in outputs and (inputs[given][0], outputs[made][0]) not in new.inplace:
                 yield InplaceRemoved(family, new, (given, made), (inputs[given][1], outputs[made][1]))
+
+
+def _needs_checkpoint(change: Change) -> str | None:
+    if isinstance(change, MemberAdded) and not getattr(change.new, "for_attr", None):
+        return change.new.name
+    is_attr = isinstance(change, MemberChanged) and isinstance(change.old, Attr) and change.old.has_default
+    return change.new.name if isinstance(change, MemberChanged) and is_attr else None
+
+
+def _same_form(old: Op, new: Op) -> bool:
+    """Whether both are written in one language. What a backward keeps is read less exactly from code than from data."""
+    return len({op.source.path.rpartition(".")[2] for op in (old, new) if op.source}) < 2
 
 
 def _successors(old: Op, new: Op, side: Side) -> dict[str, tuple[str, str]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from opspec.diff.changes import OpTestChanged, OpUntested
 from opspec.diff.families import Families, Family, differentiable
+from opspec.diff.kernels import KernelTable
 from opspec.diff.ops import is_new
 from opspec.spec.model import OpTestClass, Spec
 
@@ -35,17 +36,14 @@ def _pairs(base: Spec, head: Spec) -> Iterator[tuple[OpTestClass | None, OpTestC
 
 
 def test_changes(families: Families, base: Spec, head: Spec) -> Iterator[OpTestChanged]:
-    # A spec lists no kernels yet for a device, so a test beside this one that checks a gradient is the sign.
-    checked = {(test.path, test.op, test.device) for test in head.tests if test.grad == "checked"}
+    kernels = KernelTable(head)
     for old, new in _pairs(base, head):
         if old == new:
             continue
         found = families.tested_by(new)
-        has_backward: bool | None = any(differentiable(family.head) for family in found)
-        was_checked = old is not None and old.grad == "checked"
-        elsewhere = new.device and not was_checked and (new.path, new.op, new.device) not in checked
-        if new.op is None or (has_backward and elsewhere):
-            has_backward = None
+        has_backward = any(differentiable(family.head) for family in found) if new.op else None
+        if new.op and new.device and (has_backward or not found):  # A plugin's spec has kernels for Paddle's ops.
+            has_backward = kernels.has_backward({new.op, *(name for f in found for name in f.names)}, new.device)
         had_backward = old is not None and any(differentiable(f.base) for f in families.tested_by(old))
         yield OpTestChanged(next(iter(found), None), old, new, had_backward, has_backward)
 

@@ -4,12 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from opspec.diff.changes import Change
-from opspec.rules import attrs, faults, gradients, kernels, ops, slots, tests, unread
+from opspec.rules import attrs, faults, gradients, hygiene, kernels, ops, slots, tests, unread, versions
 from opspec.rules.rule import RULES, Hit, Rule
 from opspec.spec.model import digest
 from opspec.spec.report import Finding
 
-__all__ = ["RULES", "attrs", "faults", "findings", "gradients", "kernels", "ops", "slots", "tests", "unread"]
+__all__ = [
+    "RULES",
+    "attrs",
+    "faults",
+    "findings",
+    "gradients",
+    "hygiene",
+    "kernels",
+    "ops",
+    "slots",
+    "tests",
+    "unread",
+    "versions",
+]
 
 
 def findings(changes: Iterable[Change]) -> list[Finding]:

@@ -1,6 +1,6 @@
 """How ops are differentiated."""
 
-from opspec.diff.changes import GradChanged
+from opspec.diff.changes import GradChanged, KeepsMore
 from opspec.rules.rule import Hit, rule
 
 
@@ -73,3 +73,16 @@ def grad_dangling(change: GradChanged) -> Hit | None:
     if not names or default_grad_added(change):
         return None
     return _hit(change, f"The backward `{names[0]}` is named but defined nowhere.", names[0], names)
+
+
+@rule(
+    "grad-keeps-more",
+    "warning",
+    KeepsMore,
+    why="Each tensor that the backward keeps stays in memory from the forward pass until the backward has run.",
+    fix="Pass only what the backward reads. If it needs just a shape, declare that it needs no buffer.",
+    example="A backward's `args` gain `Tensor x`, or `x` leaves its `no_need_buffer`.",
+)
+def grad_keeps_more(change: KeepsMore) -> Hit:
+    message = f"The backward now also keeps `{change.slot}`."
+    return Hit(message, change.op.source, change.family, change.op, subject=change.slot, key=change.key)

@@ -1,12 +1,18 @@
 """Kernels and their dtypes."""
 
-from opspec.diff.changes import KernelChanged
+from opspec.diff.changes import KernelChanged, KernelDtypes
 from opspec.rules.rule import Hit, rule
 
 
 def _hit(change: KernelChanged, message: str, subject: str) -> Hit:
     return Hit(
-        message, change.source, change.family, op_name=change.name, subject=subject, key=(change.device, subject)
+        message,
+        change.source,
+        change.family,
+        op_name=change.name,
+        subject=subject,
+        key=(change.name, change.device, subject),
+        in_base=change.in_base,
     )
 
 
@@ -47,7 +53,7 @@ def kernel_added(change: KernelChanged) -> Hit | None:
     example="`float32` leaves a kernel's `dtypes`.",
 )
 def dtype_removed(change: KernelChanged) -> list[Hit]:
-    lost = sorted(change.old - change.new) if change.new and "any" not in change.new else []
+    lost = sorted(change.lost) if change.new else []
     return [_hit(change, f"The kernel no longer takes {dtype} on {_where(change)}.", dtype) for dtype in lost]
 
 
@@ -60,5 +66,48 @@ def dtype_removed(change: KernelChanged) -> list[Hit]:
     example="`float16` joins a kernel's `dtypes`.",
 )
 def dtype_added(change: KernelChanged) -> list[Hit]:
-    gained = sorted(change.new - change.old) if change.old else []
+    gained = sorted(change.new - change.old) if change.old and not change.in_base else []
     return [_hit(change, f"The kernel now takes {dtype} on {_where(change)}.", dtype) for dtype in gained]
+
+
+def _lacking(forward: frozenset[str], _: frozenset[str]) -> set[str]:
+    pairs = (("float32", "float64"), ("int32", "int64"))
+    return {other for pair in pairs for one, other in (pair, pair[::-1]) if one in forward and other not in forward}
+
+
+def _unmatched(forward: frozenset[str], backward: frozenset[str]) -> set[str]:
+    return set(forward ^ backward) if forward and backward and "any" not in forward | backward else set()
+
+
+def _across_devices(change: KernelDtypes, message: str, dtypes: list[str]) -> Hit | None:
+    if not dtypes:
+        return None
+    return Hit(
+        message, change.source, change.family, op_name=change.name, subject=dtypes[0], key=change.name, values=dtypes
+    )
+
+
+@rule(
+    "kernel-dtype-unpaired",
+    "warning",
+    KernelDtypes,
+    why="Users expect both widths, and a gradient can be checked closely only in float64.",
+    fix="Register the other width too.",
+    example="A new CPU or GPU kernel takes float32 and not float64, or int64 and not int32.",
+)
+def dtype_unpaired(change: KernelDtypes) -> Hit | None:
+    dtypes = sorted(_lacking(*change.new) - _lacking(*change.old))
+    return _across_devices(change, f"The kernel lacks {', '.join(dtypes)}, though it takes the other width.", dtypes)
+
+
+@rule(
+    "kernel-grad-dtype-mismatch",
+    "warning",
+    KernelDtypes,
+    why="A model may run its forward pass in a dtype, and then fail in the backward.",
+    fix="Register the same dtypes for the kernel and its backward.",
+    example="`tanh` gains float16 and `tanh_grad` does not.",
+)
+def grad_dtype_mismatch(change: KernelDtypes) -> Hit | None:
+    dtypes = sorted(_unmatched(*change.new) - _unmatched(*change.old))
+    return _across_devices(change, f"Only one of the kernel and its backward takes {', '.join(dtypes)}.", dtypes)

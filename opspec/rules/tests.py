@@ -59,8 +59,7 @@ def grad_unknown(change: OpTestChanged) -> Hit | None:
         return None
     if test.grad == "unknown":
         return _hit(change, f"Cannot tell whether `{test.name}` reaches a gradient check.")
-    doubt = f"whether the op has a backward on {test.device}" if test.op else "which op it tests"
-    return _hit(change, f"`{test.name}` checks no gradient, and the source does not show {doubt}.")
+    return _hit(change, f"`{test.name}` checks no gradient, and the source does not show which op it tests.")
 
 
 def _newly_marked(change: OpTestChanged) -> bool:

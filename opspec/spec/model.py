@@ -32,6 +32,7 @@ class Slot(Record, frozen=True):
     optional: bool = False
     intermediate: bool = False
     extra: bool = False
+    quant: bool = False
     for_attr: str | None = None
     alias: str | None = None
     when: str | None = None
@@ -46,6 +47,7 @@ class Attr(Record, frozen=True):
     default: Value | UnsetType = UNSET
     computed: bool = False
     extra: bool = False
+    quant: bool = False
     alias: str | None = None
     when: str | None = None
     source: Source | None = None
@@ -83,6 +85,7 @@ class Op(Record, frozen=True, kw_only=True):
     inplace: tuple[tuple[str, str], ...] = ()
     inplace_name: str | None = None
     grad: Grad = msgspec.field(default_factory=lambda: Grad("none"))
+    checkpoints: int | None = None
     unknown: tuple[Literal["inplace", "grad"], ...] = ()
     source: Source | None = None
 
@@ -99,7 +102,16 @@ class Kernel(Record, frozen=True):
     device: str
     dtypes: tuple[str, ...] = ()
     when: str | None = None
+    build: str | None = None
     source: Source | None = None
+
+
+class WhiteList(Record, frozen=True):
+    """The ops or tests that are exempt from one check."""
+
+    name: str
+    entries: tuple[str, ...]
+    source: Source
 
 
 class OpTestClass(Record, frozen=True, kw_only=True):
@@ -116,6 +128,7 @@ class OpTestClass(Record, frozen=True, kw_only=True):
     skip_marked: bool = False
     skip_inherited: bool = False
     skip_reason: str | None = None
+    tolerances: tuple[tuple[str, float], ...] = ()
     digest: str = ""
 
 
@@ -170,6 +183,7 @@ class Spec(Record, frozen=True, kw_only=True):
     kernels: tuple[Kernel, ...] = ()
     tests: tuple[OpTestClass, ...] = ()
     api_tests: tuple[ApiTest, ...] = ()
+    white_lists: tuple[WhiteList, ...] = ()
     observations: tuple[Observation, ...] = ()
     unread: tuple[Unread, ...] = ()
 

@@ -53,6 +53,17 @@ class Project:
         stem, suffix = posixpath.splitext(header)
         return [stem + s for s in SOURCES[:2] if suffix in HEADERS and stem + s in self.files.blobs]
 
+    def headers(self, path: str) -> list[str]:
+        """A file and all that it includes, nearest first."""
+        return reachable([path], self.includes)
+
+    def read_inputs(self, paths: Iterable[str]) -> None:
+        """Get what some files include in a batch for each level, and not one by one."""
+        level = seen = set(paths)
+        while level:
+            level = {name for path in self.files.raw(level) for name in self.includes(path)} - seen
+            seen = seen | level
+
     def inputs(self, path: str) -> list[str]:
         """Every file that reading `path` may open."""
         return reachable([path], lambda p: self.includes(p) + self.implementations(p))

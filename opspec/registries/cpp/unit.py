@@ -10,7 +10,6 @@ from opspec.registries.cpp.macros import Expander, Macro
 from opspec.registries.cpp.project import Project
 from opspec.registries.cpp.statements import Span, Statement
 from opspec.registries.cpp.tokens import closing, split_commas
-from opspec.registries.graph import reachable
 
 
 @dataclass(frozen=True)
@@ -23,13 +22,18 @@ class Call:
 
 
 class Unit:
-    """Namespaces are ignored: a name means its nearest definition. Macros in `primitives` stay unexpanded."""
+    """Namespaces are ignored: a name means its nearest definition. Macros in `primitives` stay unexpanded.
 
-    def __init__(self, project: Project, path: str, primitives: Collection[str]) -> None:
+    Macros are taken only from the headers that hold one of the words in `macros_near`.
+    """
+
+    def __init__(
+        self, project: Project, path: str, primitives: Collection[str], macros_near: Collection[bytes] = (b"define",)
+    ) -> None:
         self.path = path
         self._project = project
-        self._primitives = primitives
-        self._files = reachable([path], project.includes)
+        self._primitives, self._macros_near = primitives, macros_near
+        self._files = project.headers(path)
         self._expanded: dict[Span, list[Statement]] = {}
         self._found: dict[str, list[Declaration]] = {}
 
@@ -48,7 +52,7 @@ class Unit:
         """The macros that the headers leave defined."""
         table: dict[str, list[Macro]] = {}
         for path in reversed(self._files[1:]):
-            if b"define" in self._project.files.raw([path])[path]:
+            if any(map(self._project.files.raw([path])[path].__contains__, self._macros_near)):
                 for name, history in self.scan(path, split=False).source.macros.items():
                     table[name] = _live(history) or table.get(name, [])
         return table
@@ -103,7 +107,7 @@ class Unit:
         """The calls of some primitives outside any class or function, by default in the unit's own file."""
         for statement in self.statements(self.scan(path or self.path)):
             tokens = statement.tokens
-            for at, token in enumerate(tokens) if any(name in statement.head for name in names) else ():
+            for at, token in enumerate(tokens) if not set(names).isdisjoint(tokens) else ():
                 if token in names and tokens[at + 1 : at + 2] == ["("]:
                     yield Call(token, split_commas(tokens[at + 2 : closing(tokens, at + 1)]), statement)
 

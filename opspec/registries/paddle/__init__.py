@@ -10,7 +10,7 @@ from opspec.trees.tree import Tree
 class Paddle:
     name = "paddle"
     runs_code = False
-    looks_for = "Paddle's op YAML (paddle/phi/ops/yaml) or C++ operators (paddle/fluid/operators)"
+    looks_for = "Paddle's op YAML (paddle/phi/ops/yaml), C++ operators, custom ops or plugin kernels"
 
     def __init__(self, cache: Cache) -> None:
         self._shelves = Shelves(cache)
@@ -22,8 +22,8 @@ class Paddle:
         return self._revisions[tree]
 
     def is_in(self, tree: Tree) -> bool:
-        ops = self._revision(tree).ops
-        return any(path.endswith(".yaml") for path in ops.yaml.files.blobs) or bool(ops.cpp.files.blobs)
+        revision = self._revision(tree)
+        return revision.core or bool(revision.kernels.files.mentioning(["PD_BUILD_OP", "PD_REGISTER_PLUGIN_KERNEL"]))
 
     def read(self, tree: Tree) -> Spec:
         revision = self._revision(tree)

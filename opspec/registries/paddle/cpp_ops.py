@@ -24,8 +24,12 @@ _TEST = re.compile(r"(?:/test_[^/]*(?<!_op)|_test)\.(?:cu\.)?\w+$")
 _FIRST_ARGUMENT = re.compile(rf"(?:{'|'.join(REGISTRARS)})\s*(?:\(\s*(\w+)\s*,)?")
 
 
+def is_cpp_test(path: str) -> bool:
+    return _TEST.search(path) is not None
+
+
 def is_operator_source(path: str) -> bool:
-    return path.startswith(ROOTS) and path.endswith(HEADERS + SOURCES) and not _TEST.search(path)
+    return path.startswith(ROOTS) and path.endswith(HEADERS + SOURCES) and not is_cpp_test(path)
 
 
 class CppOps:

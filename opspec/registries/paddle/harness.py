@@ -25,6 +25,13 @@ GRADIENT_CALLS = (
     "gradients",
 )
 
+# Each check's tolerances, with the position and the default of each.
+_TOLERANCES: dict[str, dict[str, tuple[int | None, float]]] = {
+    "check_output": {"atol": (0, 1e-5), "rtol": (None, 1e-5), "inplace_atol": (None, 0)},
+    "check_grad": {"max_relative_error": (5, 0.005), "atol": (None, 1e-5)},
+    **{name: {"atol": (None, 1e-5), "rtol": (None, 1e-3)} for name in ("double_grad_check", "triple_grad_check")},
+}
+
 Arguments = list[object]
 Keywords = dict[str, object]
 
@@ -50,6 +57,7 @@ class Harness:
             is_float16_op=Native(partial(_has_dtype, "float16"), is_method=True),
             is_bfloat16_op=Native(partial(_has_dtype, "uint16"), is_method=True),
         )
+        self.tolerances: list[tuple[str, object]] = []  # Those of each check that is reached.
         self.xpu_op_test = Class("XPUOpTest", [self.op_test])
         self.marks: dict[Class, Mark] = {}
         names: dict[str, object] = {
@@ -61,6 +69,12 @@ class Harness:
             "convert_float_to_uint16": Native(lambda *_: Array("uint16")),
         }
         self.module = Module("op_test", [], names, foreign=True)
+
+    def note_call(self, name: str, arguments: Arguments, keywords: Keywords) -> None:
+        given = arguments[name.endswith("_with_place") :]
+        for keyword, (position, default) in _TOLERANCES.get(name.removesuffix("_with_place"), {}).items():
+            unnamed = given[position] if position is not None and position < len(given) else default
+            self.tolerances.append((f"{keyword} of {name.removesuffix('_with_place')}", keywords.get(keyword, unnamed)))
 
     def _skip_check_grad_ci(self, arguments: Arguments, keywords: Keywords) -> object:
         reason = next(iter([*arguments, *keywords.values()]), None)

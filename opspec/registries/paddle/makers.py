@@ -19,6 +19,7 @@ _FLAGS = {
     "AsDispensable": "optional",
     "AsIntermediate": "intermediate",
     "AsExtra": "extra",
+    "AsQuant": "quant",
 }
 _HARMLESS = {"AddComment", "static_assert", "assert"}
 
@@ -88,7 +89,9 @@ def _add(tokens: Tokens, statement: Statement, scope: Scope, proto: Proto) -> No
         default = modifiers.get("SetDefault")
         kind = type_name(scope.spelled_out(template))
         attr = make_attr(name, kind, None if default is None else (scope.value(default), default), source)
-        proto.attrs.append(changed(attr, extra="AsExtra" in modifiers, when=statement.when))
+        proto.attrs.append(
+            changed(attr, extra="AsExtra" in modifiers, quant="AsQuant" in modifiers, when=statement.when)
+        )
     else:
         flags = {flag: True for method, flag in _FLAGS.items() if method in modifiers}
         slot = changed(Slot(name, when=statement.when, source=source), **flags)

@@ -4,10 +4,13 @@ Reading too much is only slow, as long as it is read on both sides, so each step
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from opspec.diff.families import Families, Family, differentiable
+from opspec.diff.kernels import relatives, split_name
 from opspec.diff.tests import gradient_tests, untested_ops
+from opspec.registries.cpp.project import HEADERS
 from opspec.registries.graph import reachable
 from opspec.registries.paddle.api_tests import spelling
 from opspec.registries.paddle.revision import Revision, Selection
@@ -33,9 +36,44 @@ def narrow(base: Revision, head: Revision) -> Selection:
     names = changed_ops | uncalled | _with_backward_among(base, head, changed_ops)
     before, after = ({t for file in side.op_tests(selection.test_files) for t in file.tests} for side in sides)
     names.update(test.op for test in before ^ after if test.op)
-    selection.names = set(reachable(names, lambda name: base.ops.related(name) | head.ops.related(name)))
+    names |= {op.name for op in set(base.custom_ops) ^ set(head.custom_ops)}
+    selection.white_lists = base.white_lists.differing_from(head.white_lists)
+    if selection.white_lists:  # A list may have moved to another file.
+        selection.white_lists = {path for side in sides for path in side.white_lists.blobs}
+        specs = (side.spec(Selection(white_lists=selection.white_lists)) for side in sides)
+        old, new = (
+            {(found.source.path, found.name, e) for found in spec.white_lists for e in found.entries} for spec in specs
+        )
+        names |= {entry for *_, entry in new - old}
+
+    def related(name: str) -> set[str]:
+        return base.ops.related(name) | head.ops.related(name)
+
+    selection.kernel_files, kernels = _changed_kernels(base, head)
+    elsewhere = {test.op for test in before ^ after if test.op and test.device and test.grad != "checked"}
+    stems = {split_name(name)[0] for name in kernels}
+    selection.names = set(reachable(names | stems, related))
+    selection.kernel_names = kernels | relatives(reachable(stems | elsewhere, related))
+    selection.kernel_names |= {name for k in kernels for name in (f"{k}_grad", k.removesuffix("_grad"))}
+    selection.kernel_files |= {path for side in sides for path in side.kernels.homes(selection.kernel_names)}
     _add_remaining_tests(base, head, selection, uncalled)
     return selection
+
+
+def _changed_kernels(base: Revision, head: Revision) -> tuple[set[str], set[str]]:
+    """The files whose registrations may differ, and the kernels that do."""
+    sides = base.kernels, head.kernels
+    paths = base.kernels.files.differing_from(head.kernels.files)
+    for side in sides:
+        side.files.raw(paths & side.files.blobs.keys())
+    # A header bears on a registration through its macros.
+    headers = [p for p in paths if p.endswith(HEADERS) and base.kernels.macros_in(p) != head.kernels.macros_in(p)]
+    paths |= {path for side in sides for path in side.project.affected_by(headers)}
+    before, after = (
+        Counter((k.name, k.device, k.dtypes, k.build) for file in side.read(paths) for k in file.kernels)
+        for side in sides
+    )
+    return paths, {name for name, *_ in (before - after) + (after - before)}
 
 
 def _changed_in_yaml(base: Revision, head: Revision, cpp_changed: bool) -> set[str]:

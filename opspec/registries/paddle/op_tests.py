@@ -1,10 +1,12 @@
 """The `OpTest` classes of one test file, and whether each checks a gradient."""
 
+import math
 import re
 from collections.abc import Iterator
 
 from opspec.errors import Unreadable
 from opspec.registries.paddle import harness
+from opspec.registries.paddle.custom_ops import plugin_of
 from opspec.registries.paddle.harness import SKIP_FLAG, Harness
 from opspec.registries.pysource.arrays import Array, dtype_name
 from opspec.registries.pysource.flow import Flow, Leave, Reach
@@ -54,7 +56,7 @@ class _Reader:
         self._harness = Harness()
         self._machine = Machine(self._locate, project.parse, harness.GRADIENT_CALLS)
         self._module = self._machine.module(path)
-        self._machine.testing = True
+        self._machine.testing, self._machine.watcher = True, self._harness.note_call
 
     def _locate(self, name: str, level: int, importer: str) -> Module | str | None:
         if name.rpartition(".")[2] in harness.MODULES:
@@ -88,14 +90,13 @@ class _Reader:
             return None
         # What a test stores on its class must not reach the classes that are read after it.
         running = Class(cls.name, [cls])
+        self._harness.tolerances.clear()
         start = self._set_up(running)
         reach = Reach.MAYBE if cls.open else Reach.NO
         ends = [start]
         for method in methods if not self._machine.flow.skipping else ():
             ends.append(Instance(running, dict(start.names)))
             reach = max(reach, self._follow(ends[-1], method))
-            if reach is Reach.YES and isinstance(find_attribute(start, "op_type"), str):
-                break
         op_types = [op for end in ends if (op := find_attribute(end, "op_type")) is not MISSING]
         if not op_types or (len(ends) == 1 and not cls.open):
             return None
@@ -113,6 +114,7 @@ class _Reader:
             skip_marked=marked,
             skip_inherited=inherited,
             skip_reason=reason,
+            tolerances=_loosest(self._harness.tolerances),
             digest=_digest(text),
         )
 
@@ -157,10 +159,19 @@ class _Reader:
             return "xpu"
         attrs = find_attribute(instance, "attrs")
         flags = [attrs.get(flag) for flag in ("use_mkldnn", "use_onednn")] if isinstance(attrs, dict) else []
+        if plugin := plugin_of(self._path):
+            return plugin
         named = _DEVICE.search(self._path)
         if any(flag is True for flag in flags) or (named and named[1] == "mkldnn"):
             return "onednn"
         return named[1] if named else None
+
+
+def _loosest(tolerances: list[tuple[str, object]]) -> tuple[tuple[str, float], ...]:
+    """The largest value of each tolerance, if all its values are known."""
+    known = [(name, float(v)) for name, v in tolerances if isinstance(v, int | float) and math.isfinite(v)]
+    unknown = {name for name, value in tolerances if not isinstance(value, int | float)}
+    return tuple((name, value) for name, value in dict(sorted(known)).items() if name not in unknown)
 
 
 def _digest(definition: str) -> str:

@@ -11,12 +11,10 @@ from opspec.registries.paddle.compat import Compat, extra_attrs, split_title
 from opspec.registries.paddle.cpp_ops import CppOps
 from opspec.registries.paddle.registrations import Registration
 from opspec.registries.paddle.yaml_entries import Entry
-from opspec.registries.paddle.yaml_index import Placed, YamlIndex
+from opspec.registries.paddle.yaml_index import Placed, YamlIndex, checkpoints_in
 from opspec.registries.paddle.yaml_layout import Role
 from opspec.registries.paddle.yaml_signature import Signature, kept_positions, read_signature
 from opspec.spec.model import Attr, Grad, Op, Unread
-
-DIALECTS = ("fluid", "pir", "eager")
 
 _MAX_ORDER = 8
 _MAKER_RANK = {"none": 0, "custom": 1, "default": 2}
@@ -52,6 +50,10 @@ class Ops:
             if written := self._from_cpp(fluid_name):
                 ops = [written, *(op for op in ops if op.dialect != "fluid")]
             ops = list({(op.dialect, op.name): op for op in ops}.values())
+            if self.yaml.has_versions:
+                ops = [
+                    replace(op, checkpoints=self._checkpoints(op.name)) if op.dialect == "fluid" else op for op in ops
+                ]
             names = {fluid_name, *(op.name for op in ops)}
             self._families[fluid_name] = [replace(op, aliases=tuple(sorted(names - {op.name}))) for op in ops]
         return self._families[fluid_name]
@@ -60,6 +62,13 @@ class Ops:
         """What cannot be read under a name."""
         yield from (entry for ops in self.cpp.files_for(name) for entry in ops.unread if name in entry.ops)
         yield from self.yaml.unread(name)
+
+    def _checkpoints(self, name: str) -> int:
+        count = sum(n for file in self.cpp.files_for(name) for op, n in file.checkpoints if op == name)
+        with contextlib.suppress(Unreadable):
+            keys = {name, *self.keys(name)}
+            count += sum(checkpoints_in(entry) for key in keys for _, entry in self.yaml.of_kind(key, "version"))
+        return count
 
     def _extras(self, fluid_name: str, attrs: Iterable[Attr]) -> tuple[Attr, ...]:
         """A proto's attrs, and the extra ones that `op_compat.yaml` lets it take."""

@@ -41,10 +41,11 @@ class Registration(Record, frozen=True):
 class FileOps(Record, frozen=True):
     registrations: tuple[Registration, ...] = ()
     unread: tuple[Unread, ...] = ()
+    checkpoints: tuple[tuple[str, int], ...] = ()
 
 
 def open_unit(project: Project, path: str) -> Unit:
-    return Unit(project, path, {*REGISTRARS, *DECLARERS})
+    return Unit(project, path, {*REGISTRARS, *DECLARERS, framework.VERSION})
 
 
 def registered_names(unit: Unit) -> list[str]:
@@ -71,7 +72,9 @@ def read_file(project: Project, unit: Unit) -> FileOps:
         except Unreadable as fault:
             line, ops = call.statement.line, (reader.name,)
             unread.append(Unread(path=path, line=line, why=fault.why, ops=ops, digest=reader.digest()))
-    return FileOps(tuple(registrations), tuple(unread))
+    versions = [call for call in unit.calls([framework.VERSION]) if call.arguments]
+    checkpoints = tuple((spell(call.arguments[0]), call.statement.tokens.count("AddCheckpoint")) for call in versions)
+    return FileOps(tuple(registrations), tuple(unread), checkpoints)
 
 
 def _check_all_seen(unit: Unit) -> None:

@@ -22,6 +22,7 @@ from opspec.trees.tree import Files, Tree
 
 _KERNEL_NAME = re.compile(r"^P[DT]_REGISTER_BASE_KERNEL_NAME\(\s*(\w+),\s*(\w+)\)", re.MULTILINE)
 _KERNEL = re.compile(r"\bkernel *:\s+func *: *(\w+)")
+_VERSIONS = "paddle/fluid/framework/op_version_registry.h"
 _SIGNATURE = re.compile(r"^\s+args *:", re.MULTILINE)
 
 Placed = tuple[Role, Entry]
@@ -33,6 +34,7 @@ class YamlIndex:
     def __init__(self, tree: Tree, in_cpp: Callable[[str], bool]) -> None:
         self._tree, self._in_cpp = tree, in_cpp
         self.files = Files(tree, is_op_yaml)
+        self.has_versions = any(path.endswith("_version.yaml") for path in self.files.blobs) or _VERSIONS in tree
         self.kernel_signatures = Files(tree, is_kernel_signature)
 
     @cached_property
@@ -56,7 +58,7 @@ class YamlIndex:
     @property
     def inputs(self) -> object:
         """Equal for two trees whose indexes are the same."""
-        return self.files.blobs, self.kernel_signatures.blobs, has_sparse_generator(self._tree)
+        return self.files.blobs, self.kernel_signatures.blobs, has_sparse_generator(self._tree), self.has_versions
 
     def content(self, key: str) -> list[tuple[Role, str]]:
         """What is written under a key, wherever it stands."""
@@ -113,6 +115,13 @@ class YamlIndex:
                 yield entry.unread(fault, (self.fluid_names.get(key, key),) if key else ())
 
 
+def checkpoints_in(entry: Entry) -> int:
+    listed = entry.fields.get("version")
+    if not isinstance(listed, list):
+        raise Unreadable("`version` is not a list of checkpoints", entry.line)
+    return len(listed)
+
+
 def _excluded_name(entry: Entry) -> str:
     name = re.fullmatch(r"""\s*-\s+["']?(\w+)["']?\s*(?:#.*\s*)*""", entry.text)
     return name[1] if name else ""
@@ -127,6 +136,8 @@ def _check(role: Role, entry: Entry) -> None:
             raise Unreadable("the item is not the name of an op")
     elif role.kind == "compat":
         Compat("", [entry])
+    elif role.kind == "version":
+        checkpoints_in(entry)
     elif role.kind == "onednn_extra":
         list(extra_attrs(entry.string("extra_args"), entry.source()))
     else:

@@ -31,7 +31,7 @@ _SIGNATURE_FOLDERS = (
 class Role:
     """What a file holds. Of two entries for one op and dialect, that of the higher `rank` counts."""
 
-    kind: Literal["forward", "backward", "compat", "exclude", "onednn_extra", "other"]
+    kind: Literal["forward", "backward", "compat", "exclude", "onednn_extra", "version", "other"]
     dialects: tuple[str, ...] = ()
     prefix: str = ""
     rank: int = 0
@@ -99,6 +99,7 @@ def roles(tree: Tree, files: Files) -> dict[str, Role]:
 
 _SINGLES = {
     **dict.fromkeys(("op_compat", "api_compat", "args_compat"), Role("compat")),
+    **dict.fromkeys(("op_version", "api_version"), Role("version")),
     "legacy/ops_exclude": Role("exclude"),
     "inconsistent/update_ops": Role("forward", ("pir",), rank=2, group="pir"),
     "inconsistent/onednn_static": Role("forward", ("pir",), rank=-1, group="onednn"),

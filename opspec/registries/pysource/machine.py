@@ -50,6 +50,7 @@ class Machine(Executor):
         self._mentions_landmark = re.compile("|".join(landmarks)).search
         self._modules: dict[str, Module] = {}
         self._calls: list[Function] = []
+        self.watcher: Callable[[str, list[object], dict[str, object]], None] = lambda *_: None  # Of outside calls.
         self.testing = False  # True once the modules are built and their tests are being followed.
 
     def module(self, path: str) -> Module:
@@ -79,6 +80,8 @@ class Machine(Executor):
                 self.call(start, arguments, keywords, scope)
             return instance
         name = callee.last if isinstance(callee, External) else callee.name if isinstance(callee, Method) else ""
+        if isinstance(callee, External):
+            self.watcher(name, arguments, keywords)
         if name in self._landmarks:
             self.flow.reach = Reach.YES
             return OPAQUE
