@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format generated
+.PHONY: demo test test-frameworks lint format generated
 
 demo: .venv/installed
 	$(BIN)/opspec demo
@@ -9,12 +9,22 @@ demo: .venv/installed
 test: lint
 	$(BIN)/pytest
 
+# Paddle has an environment of its own, without opspec, as it has for users.
+test-frameworks: .venv/installed .venv/paddle/installed
+	OPSPEC_TEST_PADDLE_PYTHON=$(CURDIR)/.venv/paddle/bin/python $(BIN)/pytest -m frameworks
+
+.venv/paddle/installed: | .venv/installed
+	$(PYTHON) -m venv .venv/paddle
+	.venv/paddle/bin/pip install --quiet --disable-pip-version-check paddlepaddle==3.3.1 setuptools
+	touch $@
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --no-namespace-packages opspec/example/oplib/*.py opspec/example/tests/*.py
 	$(BIN)/lint-imports
+	$(BIN)/shellcheck scripts/*.sh .ci/run
 
 format: .venv/installed
 	$(BIN)/ruff format .

@@ -48,6 +48,13 @@ REGISTER_OPERATOR({name}, ops::BlendOp, ops::BlendMaker{grad});
 """
 
 
+KERNELS = "paddle/phi/kernels/cpu/blend_kernel.cc"
+
+
+def kernel(dtypes="float, double", name="blend", device="CPU"):
+    return f"PD_REGISTER_KERNEL({name}, {device}, ALL_LAYOUT, phi::BlendKernel, {dtypes}) {{}}\n"
+
+
 HEADER = "import unittest\nimport numpy as np\nimport paddle\nfrom op_test import OpTest, skip_check_grad_ci\n"
 CHECKS = "def test_check_grad(self):\n    self.check_grad(['X'], 'Out')\n"
 

@@ -21,12 +21,14 @@ from tests.paddle_sources import (
     op_test,
 )
 from tests.support import summary
+from tests.test_paddle_kernels import KERNEL_CASES
 from tests.test_python_registry import LIBRARY_CASES
 
 TWO, PAIR = "Tensor x, Tensor y", "Tensor(out), Tensor(mask)"
 OTHER = op(name="other")
 SECOND_ORDER = backward(backward="blend_double_grad") + backward("blend_double_grad")
 BROKEN = "- op : blend\n  args : (Tensor x\n  output : Tensor\n"
+HEIR = "class TestHeir(TestBlend): pass\n"
 SKIP = '@skip_check_grad_ci(reason="For inference only.")'
 
 
@@ -102,6 +104,25 @@ CASES = {
         {BACKWARD: backward("blend_gard")},
         {BACKWARD: backward("blend_back"), OPS: op(backward="blend_back")},
     ),
+    "argument-remarked": ("out", *signature(op(), op(intermediate="out"), op(optional="out"))),
+    "grad-keeps-more": (
+        "x",
+        DIFFERENTIABLE | {BACKWARD: backward(no_need_buffer="x")},
+        {BACKWARD: backward()},
+        {BACKWARD: backward(args="Tensor out_grad")},
+    ),
+    "white-list-grew": (
+        "LOOSE",
+        {OPS: op(), (listed := "test/white_list/op_accuracy_white_list.py"): "LOOSE = ['a', 'b']"},
+        {listed: "LOOSE = ['a', 'b']\nLOOSE.append('blend')"},
+        {listed: 'RENAMED = [\n    "b",  # blend\n]'},
+    ),
+    "tolerance-loosened": (
+        "TestBlend",
+        DIFFERENTIABLE | {TEST: TESTED + HEIR},
+        {TEST: TESTED.replace("'Out')", "'Out', max_relative_error=0.008)") + HEIR},
+        {TEST: TESTED.replace("'Out')", "'Out', max_relative_error=5e-3)").replace("output()", "output(1e-7)") + HEIR},
+    ),
     "test-gradless": ("TestNew", *added_test(op_test("TestNew"), op_test("TestNew", dtype="int32"))),
     "test-grad-unknown": (
         "TestNew",
@@ -137,7 +158,7 @@ CASES = {
 
 
 def test_every_rule_has_its_cases():
-    assert CASES.keys() | LIBRARY_CASES.keys() == RULES.keys()
+    assert CASES.keys() | LIBRARY_CASES.keys() | KERNEL_CASES.keys() == RULES.keys()
 
 
 @pytest.mark.parametrize("rule", CASES)

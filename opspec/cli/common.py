@@ -35,7 +35,9 @@ output_option = click.option(
 report_format_option = click.option(
     "--format", "form", type=click.Choice(["text", "yaml", "json"]), help="[default: text, or by FILE's suffix]"
 )
-python_option = click.option("--python", metavar="PATH", help="The interpreter that runs a Python library.")
+python_option = click.option(
+    "--python", metavar="PATH", help="The interpreter that runs a Python library, or that has Paddle."
+)
 run_code_option = click.option("--run-code", is_flag=True, help="Allow running a Python library and its tests.")
 cache_option = click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 
@@ -109,9 +111,15 @@ def progress_bar() -> Iterator["Progress"]:
 
 
 def emit_spec(spec: "Spec", form: str | None, output: Path | None) -> None:
+    from opspec.registries.paddle.ci_files import to_default_grad_list, to_op_desc
     from opspec.spec.documents import to_json, to_yaml
 
-    emit(to_json(spec) if chosen_format(form, output, "yaml") == "json" else to_yaml(spec), output)
+    writers: dict[str, Callable[[Spec], str]] = {
+        "json": to_json,
+        "op-desc": to_op_desc,
+        "default-grad": to_default_grad_list,
+    }
+    emit(writers.get(chosen_format(form, output, "yaml"), to_yaml)(spec), output)
 
 
 def emit(document: str, output: Path | None) -> None:

@@ -66,9 +66,11 @@ def _judge_files(old: str, new: str) -> "Report":
     from msgspec.structs import replace
 
     from opspec.gate import judge_specs
+    from opspec.registries.paddle.ci_files import parse_ci_file
     from opspec.spec.documents import parse_spec
 
     if not Path(old).exists() and not Path(new).exists():
         raise OpspecError(f"there are no spec files {old} and {new}; for two revisions, write {old}..{new}")
-    report = judge_specs(*(parse_spec(common.read_file(name), name) for name in (old, new)))
+    texts = [(common.read_file(name), name) for name in (old, new)]
+    report = judge_specs(*(parse_ci_file(*text) or parse_spec(*text) for text in texts))
     return replace(report, base=report.base or old, head=report.head or new)

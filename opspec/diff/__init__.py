@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from opspec.diff.changes import Change
+from opspec.diff.comparable import comparable
 from opspec.diff.families import Families
 from opspec.diff.faults import new_faults
 from opspec.diff.kernels import kernel_changes
@@ -17,11 +18,13 @@ from opspec.spec.model import Spec
 def changes(base: Spec, head: Spec) -> Iterator[Change]:
     if base.registry != head.registry:
         raise OpspecError(f"cannot compare a {base.registry} registry with a {head.registry} one")
+    base, head = comparable(base, head)
     families = Families(base, head)
     for family in families:
         yield from op_changes(family, base, head)
     yield from test_changes(families, base, head)
-    yield from untested_ops(families, base, head)
+    if head.origin == "source":  # Only source shows the tests.
+        yield from untested_ops(families, base, head)
     yield from kernel_changes(families, base, head)
     yield from white_list_changes(families, base, head)
     yield from new_faults(families, base, head)

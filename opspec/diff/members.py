@@ -23,6 +23,11 @@ def _contract(member: Member) -> tuple[object, ...]:
     return member.duplicable, member.optional
 
 
+def marks(member: Member) -> list[str]:
+    """The flags that say what a member is for, and bind no caller."""
+    return [mark for mark in ("intermediate", "extra", "quant") if getattr(member, mark, False)]
+
+
 def pair_up(old: Op, new: Op, side: Side) -> dict[int, int]:
     """The position in `new` of each member of `old` that is still there."""
     before, after = members(old, side), members(new, side)
@@ -64,7 +69,7 @@ def member_changes(family: Family, old: Op, new: Op, side: Side) -> Iterator[Cha
     for was, now in compared:
         if was.extra and not now.extra and is_required(now) and not is_required(was):
             yield MemberAdded(family, new, side, now)
-        elif not was.extra and (was.name, _contract(was)) != (now.name, _contract(now)):
+        elif not was.extra and (was.name, _contract(was), marks(was)) != (now.name, _contract(now), marks(now)):
             yield MemberChanged(family, new, side, was, now)
     if side != "attr" or new.positional:
         # An optional argument in the middle shifts the later ones. Any other shift has a finding of its own.

@@ -83,8 +83,13 @@ def _compare(family: Family, old: Op, new: Op) -> Iterator[Change]:
 def _needs_checkpoint(change: Change) -> str | None:
     if isinstance(change, MemberAdded) and not getattr(change.new, "for_attr", None):
         return change.new.name
-    is_attr = isinstance(change, MemberChanged) and isinstance(change.old, Attr) and change.old.has_default
-    return change.new.name if isinstance(change, MemberChanged) and is_attr else None
+    if (
+        isinstance(change, MemberChanged)
+        and isinstance(old := change.old, Attr)
+        and isinstance(new := change.new, Attr)
+    ):
+        return new.name if old.type != new.type or (old.has_default and old.default != new.default) else None
+    return None
 
 
 def _same_form(old: Op, new: Op) -> bool:

@@ -3,7 +3,7 @@
 import json
 
 from opspec.diff.changes import Member, MemberAdded, MemberChanged, MemberRemoved, Reordered, Side
-from opspec.diff.members import identity, is_required
+from opspec.diff.members import identity, is_required, marks
 from opspec.rules.rule import Hit, rule
 from opspec.spec.model import Attr
 
@@ -98,3 +98,16 @@ def argument_renamed(change: MemberChanged) -> Hit | None:
     if change.old.name == change.new.name:
         return None
     return hit(change, f"The {change.side} `{change.old.name}` is now called `{change.new.name}`.", change.old.name)
+
+
+@rule(
+    "argument-remarked",
+    "note",
+    MemberChanged,
+    why="Callers are not affected, but exporting and quantizing a model go by these marks.",
+    fix="Nothing to do.",
+    example="An output becomes `intermediate`, or an attr gains `.AsExtra()` or `.AsQuant()`.",
+)
+def argument_remarked(change: MemberChanged) -> Hit | None:
+    old, new = (", ".join(marks(member)) or "plain" for member in (change.old, change.new))
+    return None if old == new else hit(change, f"The {change.side} `{change.new.name}` went from {old} to {new}.", new)

@@ -178,6 +178,7 @@ class Spec(Record, frozen=True, kw_only=True):
     opspec: Literal[1]
     registry: str
     revision: str | None = None
+    origin: Literal["source", "build", "signatures", "default-grad"] = "source"
     default_grad_ops: tuple[str, ...] = ()
     ops: tuple[Op, ...] = ()
     kernels: tuple[Kernel, ...] = ()

@@ -59,7 +59,7 @@ def read_kernel(call: Call, scope: Scope) -> Kernel:
         plain = device in ("PLAIN", "CPU", "CUDA")
         device, typed = arguments[2][-1].removesuffix("Place") if plain else device, arguments[_BY_LIBRARY[call.name] :]
     dtypes = {_dtype(tokens, scope, call) for tokens in typed if tokens and tokens != ["ALL_DTYPE"]}
-    device = "any" if call.name == _EVERYWHERE else _DEVICES.get(device.lower(), device.lower())
+    device = "any" if call.name == _EVERYWHERE else device_name(device)
     if device == "gpu" and statement.when and not _holds(statement.when, {"PADDLE_WITH_XPU_KP": False}):
         device = "xpu"  # A KPS kernel is compiled for whichever of the two the build has.
     builds = tuple(b for b in _BUILDS if _holds(statement.when or "1", {_BUILDS[o]: o == b for o in _BUILDS}))
@@ -73,6 +73,10 @@ def read_kernel(call: Call, scope: Scope) -> Kernel:
     )
 
 
+def device_name(backend: str) -> str:
+    return _DEVICES.get(backend.lower(), backend.lower())
+
+
 def _holds(condition: str, defined: dict[str, bool]) -> bool:
     """Whether a condition may be true, given whether some macros are defined."""
     for pattern, value in defined.items():
@@ -82,7 +86,7 @@ def _holds(condition: str, defined: dict[str, bool]) -> bool:
     return bool(evaluate(tokenize(condition)))
 
 
-def _first_dtype(tokens: Tokens) -> str | None:
+def first_dtype(tokens: Tokens) -> str | None:
     words = unqualified(tokens)
     for at, word in enumerate(words):
         if word == "complex" and words[at + 2 : at + 3]:
@@ -94,11 +98,11 @@ def _first_dtype(tokens: Tokens) -> str | None:
 
 def _dtype(tokens: Tokens, scope: Scope, call: Call) -> str:
     """The dtype that is named outright, or that a kernel class is made for."""
-    if found := _first_dtype(tokens) or _first_dtype(scope.spelled_out(tokens)):
+    if found := first_dtype(tokens) or first_dtype(scope.spelled_out(tokens)):
         return found
     named = scope.type(tokens)
     for base in named.lineage if named else ():
-        if found := _first_dtype([token for argument in base.arguments for token in argument]):
+        if found := first_dtype([token for argument in base.arguments for token in argument]):
             return found
     if len(tokens) == 1 and tokens[0].isupper():
         raise Unreadable(f"the dtype {tokens[0]} of {spell(call.arguments[0])} is not defined", call.statement.line)

@@ -1,0 +1,69 @@
+"""Cutting two specs down to what both can know."""
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from opspec.errors import OpspecError
+from opspec.spec.model import Grad, Kernel, Op, Spec
+
+
+def comparable(base: Spec, head: Spec) -> tuple[Spec, Spec]:
+    origins = {base.origin, head.origin}
+    if origins == {"source"}:
+        return base, head
+    if origins == {"signatures", "default-grad"}:
+        raise OpspecError("a list of signatures and a list of default-grad ops have nothing to compare")
+    if "default-grad" in origins:
+        names = sorted({*base.default_grad_ops, *head.default_grad_ops})
+        return _only_makers(base, names), _only_makers(head, names)
+    built = base if base.origin != "source" else head
+    dialects = {op.dialect for op in built.ops}
+    # A build leaves out what needs another device or library, so source is compared on the ops that it has.
+    ops = {op.name for op in built.ops} if "source" in origins else None
+    kernels = _shared_kernels(base, head) if "signatures" not in origins else set()
+
+    def cut(spec: Spec) -> Spec:
+        kept = [op for op in spec.ops if op.dialect in dialects and (ops is None or op.name in ops)]
+        return replace(
+            _empty(spec),
+            ops=tuple(_as_built(op, "signatures" not in origins, origins == {"build"}) for op in kept),
+            kernels=tuple(kernel for kernel in spec.kernels if (kernel.name, kernel.device) in kernels),
+        )
+
+    return cut(base), cut(head)
+
+
+def _empty(spec: Spec) -> Spec:
+    return Spec(opspec=1, registry=spec.registry, revision=spec.revision, origin="build")
+
+
+def _only_makers(spec: Spec, names: list[str]) -> Spec:
+    ops = (Op(name=n, dialect="fluid", grad=Grad("default" if n in spec.default_grad_ops else "custom")) for n in names)
+    return replace(_empty(spec), ops=tuple(ops))
+
+
+def _as_built(op: Op, with_grad: bool, with_versions: bool) -> Op:
+    # A build shows a default of "nothing" as no default at all.
+    attrs = tuple(replace(attr, default=UNSET) if attr.default is None else attr for attr in op.attrs)
+    grad = Grad(op.grad.maker if with_grad else "none")
+    return replace(
+        op,
+        aliases=(),
+        attrs=attrs,
+        inplace=(),
+        grad=grad,
+        unknown=(),
+        checkpoints=op.checkpoints if with_versions else None,
+    )
+
+
+def _shared_kernels(base: Spec, head: Spec) -> set[tuple[str, str]]:
+    """Source is compared with a build on the kernels that it has, unless an `#if` or "all dtypes" leaves them open."""
+    kernels: list[Kernel] = [*base.kernels, *head.kernels]
+    if "source" not in (base.origin, head.origin):
+        devices = {kernel.device for kernel in base.kernels} & {kernel.device for kernel in head.kernels}
+        return {(kernel.name, kernel.device) for kernel in kernels if kernel.device in devices}
+    built = base if base.origin != "source" else head
+    vague = {kernel.name for kernel in kernels if kernel.device == "any" or "any" in kernel.dtypes}
+    conditional = {(kernel.name, kernel.device) for kernel in kernels if kernel.when}
+    return {(kernel.name, kernel.device) for kernel in built.kernels if kernel.name not in vague} - conditional

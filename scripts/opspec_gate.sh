@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# The opspec step for a script like Paddle's paddle_build.sh. Call it, or source it and call opspec_gate.
+#
+#   BRANCH         the pull request's base, found as upstream/$BRANCH or else origin/$BRANCH (develop)
+#   PADDLE_ROOT    the checkout (the current folder)
+#   OPSPEC_REPORT  where the YAML report goes (opspec_report.yaml)
+#   OPSPEC         the program (opspec)
+#
+# The status is 0 for a pass, 6 when an error needs an approval, and 2 when the gate could not run.
+
+opspec_gate() {
+    local root="${PADDLE_ROOT:-.}" branch="${BRANCH:-develop}" program="${OPSPEC:-opspec}"
+    local report="${OPSPEC_REPORT:-opspec_report.yaml}" base status=0
+
+    base="upstream/${branch}"
+    if ! git -C "${root}" rev-parse --verify --quiet "${base}" >/dev/null &&
+        git -C "${root}" rev-parse --verify --quiet "origin/${branch}" >/dev/null; then
+        base="origin/${branch}"
+    fi
+
+    "${program}" diff --repo "${root}" --format yaml --output "${report}" -- "${base}..HEAD" || status=$?
+    if [ "${status}" -le 1 ]; then
+        "${program}" merge --format text -- "${report}" || true
+    fi
+    case "${status}" in
+        0) return 0 ;;
+        1) return 6 ;;
+        *) return 2 ;;
+    esac
+}
+
+if [ "${BASH_SOURCE[0]}" = "$0" ]; then
+    set -euo pipefail
+    opspec_gate
+fi
