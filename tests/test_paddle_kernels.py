@@ -160,6 +160,14 @@ def test_custom_ops_are_found_with_no_configuration(repo):
     assert summary(repo.judge({}, {"csrc/fuse.cc": changed})) == [("input-became-required", "fuse", "Bias")]
 
 
+@pytest.mark.parametrize("call", ['core.eager._run_custom_op("fuse", x)', "ops.fused(x)"])
+def test_a_custom_op_may_be_tested_by_its_name_or_through_a_wrapper(repo, call):
+    base = {"csrc/other.cc": 'PD_BUILD_OP(other).Inputs({"X"});', "ext/ops.py": "def fused(x):\n    paddle_npu.fuse(x)"}
+    test = f"class TestFuse:\n    def test_it(self):\n        {call}.backward()\n"
+    assert serious(repo.judge(base, {"csrc/fuse.cc": CUSTOM, "tests/test_fuse.py": test})) == []
+    assert serious(repo.judge({}, {"tests/test_fuse.py": None})) == [("op-untested", "fuse", "")]
+
+
 def test_device_plugin(repo):
     def plugin(source):
         return {"backends/npu/kernels/blend.cc": source.replace("_KERNEL", "_PLUGIN_KERNEL").replace("CPU", "npu")}

@@ -18,7 +18,9 @@ _MAX_OPS_OF_A_FUNCTION = 4
 _TAKES_GRADIENT = re.compile(rf"[ .(](?:{'|'.join(n for n in GRADIENT_CALLS if 'check_grad' not in n)})\(")
 _NUMPY = re.compile(r"(?:np|numpy)\.[\w.]+|def \w+")
 _USED = re.compile(r"\.(\w+)|\b(\w+)[(,)]|= (\w+)\n")
-_OP_CALL = re.compile(r"C_ops\.(\w+)")
+_OP_CALL = re.compile(r"(?:C_ops|core\.ops|paddle_[a-z]+)\.(\w+)(?=[(\s])")  # The last is a plugin's module.
+_BY_STRING = re.compile(r"""_run_custom_op\((\s*)["'](\w+)["']""")
+CALLS_OPS = ("C_ops.", "core.ops.", "paddle_", "_run_custom_op")
 
 
 class Uses(Record, frozen=True):
@@ -29,12 +31,17 @@ class Uses(Record, frozen=True):
     names: tuple[str, ...]
 
 
-def is_api_source(path: str) -> bool:
-    return path.startswith("python/paddle/") and path.endswith(".py") and "/tests/" not in path
+def is_api_source(core: bool, path: str) -> bool:
+    return path.endswith(".py") and (path.startswith("python/paddle/") or not core) and "/tests/" not in path
+
+
+def _code(files: Files, path: str) -> str:
+    """A file's text, with each op that is called by its name in a string called like any other."""
+    return _BY_STRING.sub(r"C_ops.\2(\1", files.text(path))
 
 
 def _gradient_tests(files: Files, path: str) -> list[Uses]:
-    text = files.text(path)
+    text = _code(files, path)
     found = []
     for block in outline(text) if _TAKES_GRADIENT.search(text) else ():
         is_test = "def test" in block.code or block.name.startswith("Test")
@@ -45,8 +52,8 @@ def _gradient_tests(files: Files, path: str) -> list[Uses]:
 
 
 def _api_functions(files: Files, path: str) -> list[Uses]:
-    text = files.text(path)
-    found = [(block, set(_OP_CALL.findall(block.code))) for block in outline(text)] if "C_ops." in text else []
+    text = _code(files, path)
+    found = [(block, set(_OP_CALL.findall(block.code))) for block in outline(text)] if _OP_CALL.search(text) else []
     return [Uses(b.name, b.line, tuple(sorted(ops))) for b, ops in found if 0 < len(ops) <= _MAX_OPS_OF_A_FUNCTION]
 
 
@@ -73,7 +80,7 @@ class ApiTests:
         found = defaultdict(set)
         for key in keys:
             found[folded(key)].add(names[key])
-        for key, spelling in self.functions(self.api.mentioning(keys if len(keys) < 12 else ["C_ops."])):
+        for key, spelling in self.functions(self.api.mentioning(keys if len(keys) < 12 else CALLS_OPS)):
             if key in keys:
                 found[spelling].add(names[key])
         return found

@@ -16,9 +16,10 @@ from opspec.spec.model import Attr, Grad, Op, Record, Slot, Source
 
 BUILDERS = ("PD_BUILD_OP", "PD_BUILD_GRAD_OP", "PD_BUILD_DOUBLE_GRAD_OP")  # By order of derivative.
 
+# Each adds a suffix to a name, which a source may also write itself.
 _WRAPPERS = {
-    wrapper: lambda name=UNKNOWN, *_, mark=wrapper: f"{name}@{mark}" if isinstance(name, str) else UNKNOWN
-    for wrapper in ("Vec", "Optional", "Grad")
+    wrapper: lambda name=UNKNOWN, *_, mark=suffix: f"{name}@{mark}" if isinstance(name, str) else UNKNOWN
+    for wrapper, suffix in (("Vec", "VECTOR"), ("Optional", "OPTIONAL"), ("Grad", "GRAD"))
 }
 
 
@@ -50,7 +51,9 @@ def read_custom_op(call: Call, scope: Scope) -> Built:
 
     def slots(method: str) -> tuple[Slot, ...]:
         marked = [str(item) for item in listed(method)]
-        return tuple(Slot(re.sub("@Vec|@Optional", "", text), "@Vec" in text, "@Optional" in text) for text in marked)
+        return tuple(
+            Slot(re.sub("@VECTOR|@OPTIONAL", "", text), "@VECTOR" in text, "@OPTIONAL" in text) for text in marked
+        )
 
     attrs = [str(item).partition(":") for item in listed("Attrs")]
     pairs = [

@@ -26,6 +26,7 @@ class _Probed(msgspec.Struct):
     default_grad: set[str]
     checkpoints: dict[str, int] | None
     kernels: dict[str, list[str]]
+    phi_kernels: dict[str, list[str]]
 
 
 def read_live(python: str | None) -> Spec:
@@ -42,7 +43,7 @@ def read_live(python: str | None) -> Spec:
             replace(op, grad=makers.get(op.name, op.grad), checkpoints=versions.get(op.name, 0) if versions else None)
             for op in from_op_desc(probed.ops)
         ),
-        kernels=_kernels(probed.kernels),
+        kernels=_kernels(probed),
     )
 
 
@@ -68,15 +69,16 @@ def _probe(python: str) -> _Probed:
         return msgspec.json.decode(found.read_bytes(), type=_Probed)
 
 
-def _kernels(listed: dict[str, list[str]]) -> tuple[Kernel, ...]:
-    """Each key reads like `data_type[float]; data_layout[...]; place[Place(cpu)]; library_type[PLAIN]`."""
+def _kernels(probed: _Probed) -> tuple[Kernel, ...]:
     dtypes = defaultdict(set)
-    for name, keys in listed.items():
-        for key in keys:
+    for name, keys in probed.phi_kernels.items():
+        for key in keys:  # (CPU, Undefined(AnyLayout), float32)
+            backend, *_, dtype = key.strip("()").split(", ")
+            dtypes[name, device_name(backend)].add(dtype if dtype[0].islower() else "any")
+    for name, keys in probed.kernels.items():
+        for key in keys:  # data_type[float]; data_layout[...]; place[Place(cpu)]; library_type[PLAIN]
             fields = dict(re.findall(r"(\w+)\[([^\]]*)\]", key))
-            place = re.sub(r"Place|[()]|:.*|\d", "", fields.get("place", ""))
-            device = "onednn" if fields.get("library_type") in ("MKLDNN", "ONEDNN") else device_name(place)
-            written = fields.get("data_type", "")
-            if device:
-                dtypes[name, device].add(first_dtype(tokenize(written)) or "any")
+            place = re.sub(r"Place|[()]|:.*|\d", "", fields["place"])
+            device = device_name("onednn" if fields["library_type"] == "MKLDNN" else place)
+            dtypes[name, device].add(first_dtype(tokenize(fields["data_type"])) or "any")
     return tuple(Kernel(name, device, tuple(sorted(found))) for (name, device), found in sorted(dtypes.items()))

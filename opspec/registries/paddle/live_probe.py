@@ -27,14 +27,16 @@ def main(output: str) -> None:
     base = importlib.import_module("paddle.base" if hasattr(paddle, "base") else "paddle.fluid")
     core = base.core
     ops = {proto.type: _describe(core, proto) for proto in base.framework.get_all_op_protos()}
-    versions = getattr(core, "get_op_version_map", dict)()
+    has_phi = hasattr(core, "_get_registered_phi_kernels")
+    versions: dict[str, Any] = getattr(core, "get_op_version_map", dict)()
     found = {
         "version": paddle.__version__,
         "ops": ops,
         "differentiable": [name for name in ops if core.has_non_empty_grad_op_maker(name)],
         "default_grad": list(core._get_use_default_grad_op_desc_maker_ops()),
         "checkpoints": {name: v.version_id() for name, v in versions.items()} if versions else None,
-        "kernels": core._get_all_register_op_kernels(),
+        "kernels": core._get_all_register_op_kernels(*["fluid"] * has_phi),
+        "phi_kernels": core._get_registered_phi_kernels("all") if has_phi else {},
     }
     with open(output, "w", encoding="utf-8") as file:
         json.dump(found, file, default=str)

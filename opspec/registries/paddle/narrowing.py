@@ -12,7 +12,7 @@ from opspec.diff.kernels import relatives, split_name
 from opspec.diff.tests import gradient_tests, untested_ops
 from opspec.registries.cpp.project import HEADERS
 from opspec.registries.graph import reachable
-from opspec.registries.paddle.api_tests import spelling
+from opspec.registries.paddle.api_tests import CALLS_OPS, spelling
 from opspec.registries.paddle.revision import Revision, Selection
 from opspec.spec.model import folded
 
@@ -113,10 +113,12 @@ def _less_called(base: Revision, head: Revision, changed_tests: set[str]) -> set
         defining = spelling(
             api,
             [f"{word} {name}" for name in dropped for word in ("def", "class")],
-            api.mentioning(["C_ops."]),
+            api.mentioning(CALLS_OPS),
         )
         names |= {op for op, function in base.api_tests.functions(defining) if function in dropped}
-        names |= {name for name in base.ops.all_names() if folded(name) in dropped}
+        names |= {
+            name for name in base.ops.all_names() | {op.name for op in base.custom_ops} if folded(name) in dropped
+        }
     return names
 
 

@@ -70,7 +70,7 @@ class Revision:
         self.tests = Project(
             Files(tree, partial(is_test_source, self.core)), shelves.imports, harness.MODULES, "legacy_test"
         )
-        self.api_tests = ApiTests(self.tests.files, Files(tree, is_api_source), shelves.uses)
+        self.api_tests = ApiTests(self.tests.files, Files(tree, partial(is_api_source, self.core)), shelves.uses)
 
     def everything(self) -> Selection:
         names, tests = self.ops.all_names(), set(self.tests.files.raw(self.tests.files.blobs))
