@@ -28,7 +28,7 @@ def written(repo, files, form):
 def test_op_desc_files(repo):
     old = written(repo, {OPS: op("Tensor x, int n = 1")}, "op-desc")
     attr = {"type": 0, "generated": False, "default_value": 1, "extra": False, "quant": False}
-    assert json.loads(old.read_text())["blend"]["Attrs"] == {"n": attr}
+    assert json.loads(old.read_text())["blend"]["Attrs"]["n"] == attr
     assert report_of(old, written(repo, {}, "yaml"))["findings"] == []
     new = written(repo, {OPS: op("Tensor x, int n = 2")}, "op-desc")
     assert summary(report_of(old, new)["findings"]) == [("attr-default-changed", "blend", "n")]

@@ -119,6 +119,13 @@ def test_a_kernel_that_moves_to_phi_under_another_name_is_not_removed(repo):
     assert serious(repo.judge(base, {CC: ""})) == [("kernel-removed", "mix", "cpu")]
 
 
+def test_a_kernel_that_moves_to_a_name_already_in_use_is_not_removed(repo):
+    old, new = (f"REGISTER_OP_CPU_KERNEL({name}, ops::K<float>, ops::K<double>);\n" for name in ("blend", "blend_v2"))
+    base = {OPS: op() + op(name="blend_v2"), CC: old + new, KERNELS: ""}
+    assert serious(repo.judge(base, {CC: old, KERNELS: kernel()})) == []
+    assert serious(repo.judge(base, {CC: old})) == [("kernel-removed", "blend_v2", "cpu")]
+
+
 def test_kernels_come_and_go_with_their_op(repo):
     base = {OPS: op() + op(name="other"), KERNELS: BOTH + kernel(name="blend_sr")}
     assert summary(repo.judge(base, {OPS: op(name="other"), KERNELS: None})) == [("op-removed", "blend", "")]

@@ -1,7 +1,7 @@
 """How the kernels changed. They are compared as declared, so the machines that made the specs do not matter."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from opspec.diff.changes import KernelChanged, KernelDtypes
@@ -45,7 +45,9 @@ def kernel_changes(families: Families, base: Spec, head: Spec) -> Iterator[Kerne
     before, after = KernelTable(base), KernelTable(head)
     unread = {entry.path for spec in (base, head) for entry in spec.unread if not entry.ops}
     gone = [f"_{name.removesuffix('_')}_" for family in families if not family.head for name in family.names]
-    changed = sorted({kernel.name for kernel in _contracts(base) ^ _contracts(head)})
+    old_ones, new_ones = contracts(base.kernels), contracts(head.kernels)
+    gained = sorted({kernel.name for kernel in new_ones - old_ones})
+    changed = sorted({*gained, *(kernel.name for kernel in old_ones - new_ones)})
     for name in changed:
         kernels = [*after.named.get(name, ()), *before.named.get(name, ())]
         stem = split_name(name)[0]
@@ -59,7 +61,7 @@ def kernel_changes(families: Families, base: Spec, head: Spec) -> Iterator[Kerne
             devices if "any" not in devices or len(devices) == 1 else {*devices, *MAIN_DEVICES} - {"any"}
         ):
             old, new = before.dtypes([name], device), after.dtypes([name], device)
-            heirs = [name] if new else _heirs(name, families, changed)
+            heirs = [name] if new else _heirs(name, families, gained)
             new = after.dtypes(heirs, device)
             builds = {kernel.build for kernel in kernels} | (
                 {"cuda", "hip"} if any(k.build for k in kernels) else set()
@@ -78,16 +80,17 @@ def kernel_changes(families: Families, base: Spec, head: Spec) -> Iterator[Kerne
             yield _dtypes_across_devices(stem, next(iter(families.named(stem)), None), before, after, changed)
 
 
-def _contracts(spec: Spec) -> set[Kernel]:
-    return {Kernel(k.name, k.device, k.dtypes, build=k.build) for k in spec.kernels}
+def contracts(kernels: Iterable[Kernel]) -> Counter[Kernel]:
+    """The kernels without their places."""
+    return Counter(Kernel(k.name, k.device, k.dtypes, build=k.build) for k in kernels)
 
 
-def _heirs(name: str, families: Families, changed: list[str]) -> list[str]:
-    """The kernels that may have taken over from one: those of its op, and changed ones with a name like its own."""
+def _heirs(name: str, families: Families, gained: list[str]) -> list[str]:
+    """The kernels that may have taken over from one: those of its op, and new ones with a name like its own."""
     stem, order = split_name(name)
     own = relatives({stem, *(alias for family in families.named(stem) for alias in family.names)})
     bare = re.sub(r"(_v)?\d$", "", stem)
-    alike = [other for other in changed if f"_{split_name(other)[0]}_" in f"_{bare}_" or f"_{bare}_" in f"_{other}_"]
+    alike = [other for other in gained if f"_{split_name(other)[0]}_" in f"_{bare}_" or f"_{bare}_" in f"_{other}_"]
     return [other for other in (*own, *alike) if split_name(other)[1] == order]
 
 

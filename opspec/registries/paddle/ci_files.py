@@ -2,6 +2,7 @@
 
 import json
 import re
+import struct
 from typing import Any
 
 import msgspec
@@ -72,15 +73,25 @@ def to_op_desc(spec: Spec) -> str:
         own = [a for a in op.attrs if not (a.extra and a.source and a.source.path.endswith(".yaml"))]
         if odd := [a for a in own if a.type not in _ATTR_TYPES]:
             raise OpspecError(f"OP_DESC has no number for the type {odd[0].type} of {op.name}'s attr {odd[0].name}")
-        return {
-            a.name: AttrDesc(_ATTR_TYPES.index(a.type), False, a.default if a.has_default else None, a.extra, a.quant)
-            for a in own
-        }
+        listed = {a.name: AttrDesc(_ATTR_TYPES.index(a.type), False, _as_built(a), a.extra, a.quant) for a in own}
+        return listed | {n: AttrDesc(_ATTR_TYPES.index(t), False, v, True) for n, (t, v) in INJECTED_ATTRS.items()}
 
     descs = {
         op.name: OpDesc(slots(op.inputs), slots(op.outputs), attrs(op)) for op in spec.ops if op.dialect == "fluid"
     }
     return json.dumps(msgspec.to_builtins(descs)) + "\n"
+
+
+def _as_built(attr: Attr) -> object:
+    """A default as a build reports it, which for float32 is the double with the same value."""
+
+    def widen(value: object) -> object:
+        narrow = attr.type.startswith("float32") and isinstance(value, float)
+        return struct.unpack("f", struct.pack("f", value))[0] if narrow else value
+
+    if isinstance(attr.default, tuple):
+        return [widen(item) for item in attr.default]
+    return widen(attr.default) if attr.has_default else None
 
 
 def to_default_grad_list(spec: Spec) -> str:

@@ -29,7 +29,15 @@ EMPTY_GRAD_MAKER = "EmptyGradOpMaker"
 GRAD_MAKERS = ("GradOpDescMakerBase", "SingleGradOpDescMaker", "SingleGradOpMaker")
 FIRST_TO_FIRST_INPLACE = "SingleOpInplaceInToOut"
 INPLACE_CLASSES = ("InplaceInToOut", "InplaceOpInference")
-INJECTED_ATTRS = {"op_role", "op_role_var", "op_namescope", "op_callstack", "op_device", "with_quant_attr"}
+# The attrs that Paddle adds to every proto, with their types and defaults.
+INJECTED_ATTRS: dict[str, tuple[str, object]] = {
+    "op_role": ("int32", 0x1000),
+    "op_role_var": ("string[]", []),
+    "op_namescope": ("string", ""),
+    "op_callstack": ("string[]", []),
+    "op_device": ("string", ""),
+    "with_quant_attr": ("bool", False),
+}
 
 REGISTRARS = ("REGISTER_OPERATOR", "REGISTER_OP_WITHOUT_GRADIENT")
 VERSION = "REGISTER_OP_VERSION"

@@ -4,11 +4,10 @@ Reading too much is only slow, as long as it is read on both sides, so each step
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from opspec.diff.families import Families, Family, differentiable
-from opspec.diff.kernels import relatives, split_name
+from opspec.diff.kernels import contracts, relatives, split_name
 from opspec.diff.tests import gradient_tests, untested_ops
 from opspec.registries.cpp.project import HEADERS
 from opspec.registries.graph import reachable
@@ -69,11 +68,8 @@ def _changed_kernels(base: Revision, head: Revision) -> tuple[set[str], set[str]
     # A header bears on a registration through its macros.
     headers = [p for p in paths if p.endswith(HEADERS) and base.kernels.macros_in(p) != head.kernels.macros_in(p)]
     paths |= {path for side in sides for path in side.project.affected_by(headers)}
-    before, after = (
-        Counter((k.name, k.device, k.dtypes, k.build) for file in side.read(paths) for k in file.kernels)
-        for side in sides
-    )
-    return paths, {name for name, *_ in (before - after) + (after - before)}
+    before, after = (contracts(kernel for file in side.read(paths) for kernel in file.kernels) for side in sides)
+    return paths, {kernel.name for kernel in (before - after) + (after - before)}
 
 
 def _changed_in_yaml(base: Revision, head: Revision, cpp_changed: bool) -> set[str]:
