@@ -45,19 +45,21 @@ twice.cases(lambda rng: [Case(name, {{"X": rng.normal(size=n)}}) for name, n in 
 
 
 CPU_ONLY, WIDE = library('device="cpu"'), library('dtypes=["float64"]')
+HALF_TOO = library('dtypes=["float16", "float32", "float64"]')
+READS_X = library(keeps='"X"', backward='2 * dout + 0 * saved["X"]')
 OWN_GPU = library('device="cpu"', more='twice.kernel("gpu")(lambda xp, x: x + x)')
 
 # The rule: the base, the change that it reports, and the near miss. The last two have tests of their own.
 LIBRARY_CASES = {
     "kernel-removed": (library(), CPU_ONLY, OWN_GPU),
     "kernel-added": (CPU_ONLY, library(), library('device="cpu"', kernel="x * 2")),
-    "kernel-dtype-removed": (library(), WIDE, library(more="# A comment.")),
+    "kernel-dtype-removed": (HALF_TOO, library(), HALF_TOO + "# A comment."),
     "kernel-dtype-added": (WIDE, library(), WIDE + 'twice.kernel("gpu", ["float64"])(lambda xp, x: x + x)'),
     "output-mismatch": (library(), library(kernel="2 * x + 1"), library(kernel="x + x")),
     "grad-mismatch": (library(), library(backward="dout"), library(backward="dout + dout")),
     "mode-mismatch": (library(), library(backward='2 * dout + 0 * saved["X"]'), library(backward="2.0 * dout")),
     "kernel-crash": (library(), library(kernel="2 * x, x"), library(kernel="(2 * x,)")),
-    "keeps-unused": (library(), library(keeps='"X"'), library(keeps='"X"', backward='2 * dout + 0 * saved["X"]')),
+    "keeps-unused": (READS_X, library(keeps='"X"'), library()),
     "device-mismatch": None,
     "kernel-timeout": None,
 }
