@@ -96,4 +96,4 @@ def test_live_reader_on_the_real_wheel(repo, tmp_path):
         KERNELS: kernel(name="unbuilt"),
     }
     found = report_of(written(repo, source, "json"), live)["findings"]
-    assert [f for f in summary(found) if not f[0].endswith("-added")] == [("attr-removed", "isnan_v2", "n")]
+    assert summary(f for f in found if f["severity"] == "error") == [("attr-removed", "isnan_v2", "n")]
