@@ -119,6 +119,12 @@ def test_a_kernel_that_moves_to_phi_under_another_name_is_not_removed(repo):
     assert serious(repo.judge(base, {CC: ""})) == [("kernel-removed", "mix", "cpu")]
 
 
+def test_a_kernel_may_be_linked_to_its_op_by_a_base_name(repo):
+    base = {CC: cpp_op(name="mix") + "REGISTER_OP_CPU_KERNEL(mix, ops::K<float>, ops::K<double>);", KERNELS: kernel()}
+    link = {"paddle/phi/ops/compat/mix_sig.cc": "PD_REGISTER_BASE_KERNEL_NAME(mix, blend);"}
+    assert repo.judge(base, {CC: cpp_op(name="mix")} | link) == []
+
+
 def test_a_kernel_that_moves_to_a_name_already_in_use_is_not_removed(repo):
     old, new = (f"REGISTER_OP_CPU_KERNEL({name}, ops::K<float>, ops::K<double>);\n" for name in ("blend", "blend_v2"))
     base = {OPS: op() + op(name="blend_v2"), CC: old + new, KERNELS: ""}

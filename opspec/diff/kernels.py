@@ -29,7 +29,10 @@ def relatives(stems: Iterable[str]) -> set[str]:
 class KernelTable:
     def __init__(self, spec: Spec) -> None:
         self.named: dict[str, list[Kernel]] = defaultdict(list)
+        self.serving: dict[str, list[str]] = defaultdict(list)
         for kernel in spec.kernels:
+            for op in kernel.serves:
+                self.serving[op].append(kernel.name)
             self.named[kernel.name].append(kernel)
 
     def dtypes(self, names: Iterable[str], device: str, build: str | None = None) -> frozenset[str]:
@@ -61,7 +64,7 @@ def kernel_changes(families: Families, base: Spec, head: Spec) -> Iterator[Kerne
             devices if "any" not in devices or len(devices) == 1 else {*devices, *MAIN_DEVICES} - {"any"}
         ):
             old, new = before.dtypes([name], device), after.dtypes([name], device)
-            heirs = [name] if new else _heirs(name, families, gained)
+            heirs = [name] if new else [*after.serving[name], *_heirs(name, families, gained)]
             new = after.dtypes(heirs, device)
             builds = {kernel.build for kernel in kernels} | (
                 {"cuda", "hip"} if any(k.build for k in kernels) else set()

@@ -104,6 +104,7 @@ class Kernel(Record, frozen=True):
     when: str | None = None
     build: str | None = None
     source: Source | None = None
+    serves: tuple[str, ...] = ()
 
 
 class WhiteList(Record, frozen=True):

@@ -54,6 +54,9 @@ def narrow(base: Revision, head: Revision) -> Selection:
     selection.names = set(reachable(names | stems, related))
     selection.kernel_names = kernels | relatives(reachable(stems | elsewhere, related))
     selection.kernel_names |= {name for k in kernels for name in (f"{k}_grad", k.removesuffix("_grad"))}
+    selection.kernel_names |= relatives(
+        split_name(side.ops.yaml.kernel_of.get(name, name))[0] for name in kernels for side in sides
+    )
     selection.kernel_files |= {path for side in sides for path in side.kernels.homes(selection.kernel_names)}
     _add_remaining_tests(base, head, selection, uncalled)
     return selection

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
+from msgspec.structs import replace
+
 from opspec.registries.cpp.project import Scans
 from opspec.registries.paddle import harness
 from opspec.registries.paddle.api_tests import ApiTests, Uses, is_api_source
@@ -18,7 +20,7 @@ from opspec.registries.paddle.white_lists import is_white_list, read_white_lists
 from opspec.registries.paddle.yaml_index import YamlIndex
 from opspec.registries.parallel import read_all
 from opspec.registries.pysource.project import Imports, Project, module_name
-from opspec.spec.model import Op, Spec, Unread, WhiteList
+from opspec.spec.model import Kernel, Op, Spec, Unread, WhiteList
 from opspec.trees.cache import Cache, Shelf
 from opspec.trees.tree import Files, Tree
 
@@ -99,6 +101,10 @@ class Revision:
         custom = [op for op in self.custom_ops if op.name in fluid_names]
         return [op for name in sorted(fluid_names) for op in self.ops.family(name)] + custom
 
+    def _with_ops(self, kernel: Kernel) -> Kernel:
+        own = kernel.name.replace("_raw", "")
+        return replace(kernel, serves=tuple(op for op, name in self.ops.yaml.kernel_of.items() if name == own))
+
     def spec(self, selection: Selection) -> Spec:
         self.ops.cpp.read_ahead(selection.cpp_files)
         ops = sorted(
@@ -110,7 +116,7 @@ class Revision:
             unread.update(self.ops.cpp.read(path).unread)
         unread.update(entry for file in files for entry in file.unread)
         registered, wanted = self.kernels.read(selection.kernel_files), selection.kernel_names
-        kernels = [k for file in registered for k in file.kernels if wanted is None or k.name in wanted]
+        kernels = [self._with_ops(k) for file in registered for k in file.kernels if wanted is None or k.name in wanted]
         broken = {entry.path for entry in unread if not entry.ops}
         unread.update(entry for file in registered for entry in file.unread if entry.path not in broken)
         lists = list(read_white_lists(self.white_lists, self.tests, selection.white_lists))

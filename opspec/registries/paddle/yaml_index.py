@@ -96,9 +96,14 @@ class YamlIndex:
         return twin if self._in_cpp(twin) and not self._in_cpp(key) else key
 
     @cached_property
-    def _ops_by_kernel(self) -> dict[str, str]:
+    def kernel_of(self) -> dict[str, str]:
+        """The kernel of each C++ op whose kernel has another name."""
         texts = map(self.kernel_signatures.text, self.kernel_signatures.raw(self.kernel_signatures.blobs))
-        return {kernel: op for text in texts for op, kernel in _KERNEL_NAME.findall(text)}
+        return {op: kernel for text in texts for op, kernel in _KERNEL_NAME.findall(text)}
+
+    @cached_property
+    def _ops_by_kernel(self) -> dict[str, str]:
+        return {kernel: op for op, kernel in self.kernel_of.items()}
 
     @cached_property
     def keys_by_fluid_name(self) -> dict[str, list[str]]:
