@@ -64,7 +64,10 @@ def kernel_changes(families: Families, base: Spec, head: Spec) -> Iterator[Kerne
             devices if "any" not in devices or len(devices) == 1 else {*devices, *MAIN_DEVICES} - {"any"}
         ):
             old, new = before.dtypes([name], device), after.dtypes([name], device)
-            heirs = [name] if new else [*after.serving[name], *_heirs(name, families, gained)]
+            if new:  # The name may also have been an op's, whose kernel is now called something else.
+                heirs = [name, *(other for other in after.serving[name] if other in gained)]
+            else:
+                heirs = [*after.serving[name], *_heirs(name, families, gained)]
             new = after.dtypes(heirs, device)
             builds = {kernel.build for kernel in kernels} | (
                 {"cuda", "hip"} if any(k.build for k in kernels) else set()

@@ -36,30 +36,35 @@ def narrow(base: Revision, head: Revision) -> Selection:
     before, after = ({t for file in side.op_tests(selection.test_files) for t in file.tests} for side in sides)
     names.update(test.op for test in before ^ after if test.op)
     names |= {op.name for op in set(base.custom_ops) ^ set(head.custom_ops)}
-    selection.white_lists = base.white_lists.differing_from(head.white_lists)
-    if selection.white_lists:  # A list may have moved to another file.
+    if base.white_lists.differing_from(head.white_lists):  # All of them, since a list may have moved.
         selection.white_lists = {path for side in sides for path in side.white_lists.blobs}
-        specs = (side.spec(Selection(white_lists=selection.white_lists)) for side in sides)
-        old, new = (
-            {(found.source.path, found.name, e) for found in spec.white_lists for e in found.entries} for spec in specs
-        )
-        names |= {entry for *_, entry in new - old}
-
-    def related(name: str) -> set[str]:
-        return base.ops.related(name) | head.ops.related(name)
-
+        names |= _newly_listed(base, head, selection.white_lists)
     selection.kernel_files, kernels = _changed_kernels(base, head)
     elsewhere = {test.op for test in before ^ after if test.op and test.device and test.grad != "checked"}
-    stems = {split_name(name)[0] for name in kernels}
-    selection.names = set(reachable(names | stems, related))
-    selection.kernel_names = kernels | relatives(reachable(stems | elsewhere, related))
-    selection.kernel_names |= {name for k in kernels for name in (f"{k}_grad", k.removesuffix("_grad"))}
-    selection.kernel_names |= relatives(
-        split_name(side.ops.yaml.kernel_of.get(name, name))[0] for name in kernels for side in sides
-    )
+    selection.names = _with_other_names(base, head, names | {split_name(name)[0] for name in kernels})
+    selection.kernel_names = _kernels_around(base, head, kernels, elsewhere)
     selection.kernel_files |= {path for side in sides for path in side.kernels.homes(selection.kernel_names)}
     _add_remaining_tests(base, head, selection, uncalled)
     return selection
+
+
+def _with_other_names(base: Revision, head: Revision, names: set[str]) -> set[str]:
+    return set(reachable(names, lambda name: base.ops.related(name) | head.ops.related(name)))
+
+
+def _newly_listed(base: Revision, head: Revision, paths: set[str]) -> set[str]:
+    specs = (side.spec(Selection(white_lists=paths)) for side in (base, head))
+    old, new = ({(f.source.path, f.name, entry) for f in spec.white_lists for entry in f.entries} for spec in specs)
+    return {entry for *_, entry in new - old}
+
+
+def _kernels_around(base: Revision, head: Revision, kernels: set[str], ops: set[str]) -> set[str]:
+    """The kernels of some ops, and all that a changed kernel is compared with: its backward and its successors."""
+    renamed = {side.ops.yaml.kernel_of.get(name, name) for name in kernels for side in (base, head)}
+    stems = _with_other_names(base, head, {split_name(name)[0] for name in kernels | renamed} | ops)
+    return relatives(stems) | {
+        other for name in kernels for other in (name, f"{name}_grad", name.removesuffix("_grad"))
+    }
 
 
 def _changed_kernels(base: Revision, head: Revision) -> tuple[set[str], set[str]]:
