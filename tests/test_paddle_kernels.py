@@ -181,6 +181,11 @@ def test_a_custom_op_may_be_tested_by_its_name_or_through_a_wrapper(repo, call):
     assert serious(repo.judge({}, {"tests/test_fuse.py": None})) == [("op-untested", "fuse", "")]
 
 
+def test_plugin_on_the_c_api(repo):
+    source = kernel(device="custom_cpu").replace("PD_REGISTER", "PD_BUILD_PHI")
+    assert [(k["name"], k["device"]) for k in repo.read({"blend.cc": source})["kernels"]] == [("blend", "custom_cpu")]
+
+
 def test_device_plugin(repo):
     def plugin(source):
         return {"backends/npu/kernels/blend.cc": source.replace("_KERNEL", "_PLUGIN_KERNEL").replace("CPU", "npu")}

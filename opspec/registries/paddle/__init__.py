@@ -23,7 +23,9 @@ class Paddle:
 
     def is_in(self, tree: Tree) -> bool:
         revision = self._revision(tree)
-        return revision.core or bool(revision.kernels.files.mentioning(["PD_BUILD_OP", "PD_REGISTER_PLUGIN_KERNEL"]))
+        return revision.core or bool(
+            revision.kernels.files.mentioning(["PD_BUILD_OP", "PD_BUILD_PHI_KERNEL", "PD_REGISTER_PLUGIN_KERNEL"])
+        )
 
     def read(self, tree: Tree) -> Spec:
         revision = self._revision(tree)

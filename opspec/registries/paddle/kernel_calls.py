@@ -12,6 +12,7 @@ from opspec.spec.model import Kernel, Source
 _PHI = {
     f"{era}_REGISTER_{kind}KERNEL" for era in ("PD", "PT") for kind in ("", "STRUCT_", "PLUGIN_", "BUILTIN_", "CTX_")
 }
+_PHI.add("PD_BUILD_PHI_KERNEL")  # Of plugins that use the C API.
 _ALL_DTYPES = {
     *(f"{era}_REGISTER_{kind}_KERNEL" for era in ("PD", "PT") for kind in ("GENERAL", "NO_TEMPLATE")),
     *("PD_REGISTER_KERNEL_FOR_ALL_DTYPE", "PT_REGISTER_KERNEL_ALL_DTYPE", "PT_REGISTER_KERNEL_WITH_NO_TYPE"),
