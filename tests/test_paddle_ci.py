@@ -96,4 +96,8 @@ def test_live_reader_on_the_real_wheel(repo, tmp_path):
         KERNELS: kernel(name="unbuilt"),
     }
     found = report_of(written(repo, source, "json"), live)["findings"]
-    assert summary(f for f in found if f["severity"] == "error") == [("attr-removed", "isnan_v2", "n")]
+    assert summary(f for f in found if f["severity"] == "error") == [
+        ("attr-removed", "isnan_v2", "n"),
+        ("default-grad-added", "reshape", ""),  # The wheel has these two, and the small source does not.
+        ("default-grad-added", "transpose", ""),
+    ]
