@@ -58,32 +58,40 @@ def kernel_changes(families: Families, base: Spec, head: Spec) -> Iterator[Kerne
         op_went = not family.head if family else any(op in f"_{name}_" for op in gone)
         if op_went or any(kernel.source and kernel.source.path in unread for kernel in kernels):
             continue
-        devices = {kernel.device for kernel in kernels}
-        # A kernel for any device stands for the CPU and the GPU as soon as one side names a device.
-        for device in sorted(
-            devices if "any" not in devices or len(devices) == 1 else {*devices, *MAIN_DEVICES} - {"any"}
-        ):
-            old, new = before.dtypes([name], device), after.dtypes([name], device)
-            if new:  # The name may also have been an op's, whose kernel is now called something else.
+        if family and not family.base:
+            continue  # The op is new, and that is the finding.
+        for device in _devices(kernels):
+            if after.dtypes([name], device):  # The name may also have been an op's, whose kernel now has another.
                 heirs = [name, *(other for other in after.serving[name] if other in gained)]
             else:
                 heirs = [*after.serving[name], *_heirs(name, families, gained)]
-            new = after.dtypes(heirs, device)
-            builds = {kernel.build for kernel in kernels} | (
-                {"cuda", "hip"} if any(k.build for k in kernels) else set()
-            )
-            lost = {
+            old, new = before.dtypes([name], device), after.dtypes(heirs, device)
+            lost = frozenset(
                 dtype
-                for build in builds
+                for build in _builds(kernels)
                 if "any" not in (kept := after.dtypes(heirs, device, build))
                 for dtype in before.dtypes([name], device, build) - kept - {"any"}
-            }
-            source = next((kernel.source for kernel in kernels if kernel.device in (device, "any")), None)
-            if (old != new or lost) and not (family and not family.base):
-                yield KernelChanged(family, name, device, old, new, frozenset(lost), source, name not in after.named)
+            )
+            if old != new or lost:
+                source = next((kernel.source for kernel in kernels if kernel.device in (device, "any")), None)
+                yield KernelChanged(family, name, device, old, new, lost, source, name not in after.named)
     for stem in sorted({name.removesuffix("_grad") for name in changed} & after.named.keys()):
         if split_name(stem)[1] == 0:
             yield _dtypes_across_devices(stem, next(iter(families.named(stem)), None), before, after, changed)
+
+
+def _devices(kernels: list[Kernel]) -> list[str]:
+    """A kernel for any device stands for the CPU and the GPU as soon as another names a device."""
+    devices = {kernel.device for kernel in kernels}
+    if "any" in devices and len(devices) > 1:
+        devices = {*devices, *MAIN_DEVICES} - {"any"}
+    return sorted(devices)
+
+
+def _builds(kernels: list[Kernel]) -> set[str | None]:
+    """Both builds are compared apart as soon as one kernel belongs to only one of them."""
+    builds = {kernel.build for kernel in kernels}
+    return builds | {"cuda", "hip"} if any(builds) else builds
 
 
 def contracts(kernels: Iterable[Kernel]) -> Counter[Kernel]:

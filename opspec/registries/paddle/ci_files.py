@@ -108,8 +108,10 @@ def parse_ci_file(text: str, name: str) -> Spec | None:
                 f"cannot read {name}: it is an OP_DESC file that is broken or cut short ({error})"
             ) from error
         return Spec(opspec=1, registry="paddle", origin="signatures", ops=ops)
-    # An empty list is told from a spec that was never written only by the name that Paddle gives it.
-    is_list = re.fullmatch(r"(?:\s*+\w++[ \t]*+(?:\n|\Z))++\s*", text) if text.strip() else "default_grad" in name
-    if is_list and text.strip() not in ("o", "op", "ops", "opsp", "opspe", "opspec"):
+    if content := text.strip():  # A spec that is cut inside its first key is one word too.
+        is_list = bool(re.fullmatch(r"(?:\s*+\w++[ \t]*+(?:\n|\Z))++\s*", text)) and not "opspec".startswith(content)
+    else:  # An empty list is told from a spec that was never written only by the name that Paddle gives it.
+        is_list = "default_grad" in name
+    if is_list:
         return Spec(opspec=1, registry="paddle", origin="default-grad", default_grad_ops=tuple(sorted(text.split())))
     return None
