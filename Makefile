@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-frameworks lint format generated
+.PHONY: demo test test-forges test-frameworks lint format generated
 
 demo: .venv/installed
 	$(BIN)/opspec demo
 
 test: lint
 	$(BIN)/pytest
+
+# Needs gitea and actionlint on PATH, or micromamba to get them.
+test-forges: .venv/installed
+	{ command -v gitea && command -v actionlint; } >/dev/null || test -d .venv/tools || \
+		micromamba create --yes --quiet --prefix $(CURDIR)/.venv/tools --channel conda-forge gitea actionlint
+	PATH="$$PATH:$(CURDIR)/.venv/tools/bin" $(BIN)/pytest -m forges
 
 # Paddle has an environment of its own, without opspec, as it has for users.
 test-frameworks: .venv/installed .venv/paddle/installed

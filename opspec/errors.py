@@ -1,4 +1,7 @@
-"""The two ways in which opspec fails to read something."""
+"""The ways in which opspec fails to read something."""
+
+import difflib
+from collections.abc import Iterable
 
 
 class OpspecError(Exception):
@@ -12,3 +15,8 @@ class Unreadable(Exception):
         super().__init__(why)
         self.why = why
         self.line = line
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(name.lower(), list(known), n=1, cutoff=0)
+    return f"there is no {kind} {name!r}; the nearest is {nearest[0]!r}"

@@ -1,22 +1,30 @@
 """The flow from revisions to a report."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from opspec.diff import changes
+from opspec.diff.changes import Change
 from opspec.diff.families import Families
 from opspec.diff.faults import new_faults
+from opspec.diff.signatures import changed_signatures
 from opspec.errors import OpspecError
 from opspec.executor.sweep import Plan
-from opspec.policy import Policy
+from opspec.policy import waivers
+from opspec.policy.approvals import settle
+from opspec.policy.loosening import loosenings
+from opspec.policy.model import FILE, Policy, parse_policy
+from opspec.policy.severities import apply_policy
 from opspec.registries import Registry, detect
 from opspec.registries.python import Python
 from opspec.rules import findings
 from opspec.spec.model import Spec
 from opspec.spec.report import Report, Shard
 from opspec.trees.cache import Cache
-from opspec.trees.tree import Tree
+from opspec.trees.revisions import Range
+from opspec.trees.tree import Files, Tree
 
 
 @dataclass(frozen=True)
@@ -25,37 +33,81 @@ class Settings:
 
     cache: Cache = field(default_factory=lambda: Cache(None))
     policy: Policy = field(default_factory=Policy)
-    run_code: bool = False
+    run_code: bool | None = None  # None leaves it to the policy.
     plan: Plan = field(default_factory=Plan)
+
+    def readable(self, tree: Tree) -> Tree:
+        paths = self.policy.paths
+        return tree.only(paths.reads) if paths.include or paths.exclude else tree
 
     def registry(self, *trees: Tree) -> Registry:
         found = detect(self.cache, self.plan, self.policy.registry, *trees)
+        problem = f"reading a {found.name} registry runs the repository's code"
+        if found.runs_code and self.run_code is False:
+            raise OpspecError(f"{problem}, which --no-run-code forbids; judge it in a job that holds no token")
         if found.runs_code and not self.run_code and self.policy.registry != found.name:
             raise OpspecError(
-                f"reading a {found.name} registry runs the repository's code; "
-                f"allow that with --run-code, or with `registry: {found.name}` in the base's opspec.yaml"
+                f"{problem}; allow that with --run-code, or with `registry: {found.name}` in the base's opspec.yaml"
             )
         return found
 
 
+def policy_of(change: Range) -> Policy:
+    return parse_policy(change.text_at_tip(FILE), f"the base's {FILE}")
+
+
 def generate(tree: Tree, settings: Settings) -> Spec:
+    tree = settings.readable(tree)
     return settings.registry(tree).read(tree)
 
 
-def judge_trees(base: Tree, head: Tree, settings: Settings) -> Report:
-    return judge_specs(*settings.registry(base, head).read_changed(base, head))
+def judge_range(change: Range, settings: Settings) -> Report:
+    waived = waivers.new_waivers(waiver_files(change.base), waiver_files(change.head))
+    trees = settings.readable(change.base), settings.readable(change.head)
+    registry = settings.registry(*trees)
+    loosened = list(_policy_changes(change, settings.policy, registry.name))
+    base, head = registry.read_changed(*trees)
+    return _report([*changes(base, head), *loosened], base, head, settings.policy, waived)
 
 
-def judge_specs(base: Spec, head: Spec) -> Report:
-    return Report.of(findings(changes(base, head)), base.revision, head.revision)
+def judge_specs(base: Spec, head: Spec, policy: Policy) -> Report:
+    return _report(changes(base, head), base, head, policy, {})
 
 
 def run(tree: Tree, settings: Settings, *, with_tests: bool = False) -> tuple[Report, Spec]:
+    tree = settings.readable(tree)
     registry, plan = settings.registry(tree), settings.plan
     if not isinstance(registry, Python):
         raise OpspecError(f"`opspec run` cannot run a {registry.name} registry; it runs Python libraries")
     spec, coverage = registry.run(tree, with_tests=with_tests)
     nothing = Spec(opspec=1, registry=spec.registry)
-    report = Report.of(findings(new_faults(Families(nothing, spec), nothing, spec)), None, spec.revision)
+    report = _report(new_faults(Families(nothing, spec), nothing, spec), nothing, spec, settings.policy, {})
     shard = Shard(*plan.shard, tuple(sorted(set(plan.devices)))) if plan.shard[1] > 1 else None
-    return replace(report, coverage=tuple(coverage), shard=shard), spec
+    return replace(report, signatures=(), coverage=tuple(coverage), shard=shard), spec
+
+
+def waiver_files(tree: Tree) -> dict[str, str]:
+    files = Files(tree, waivers.is_waiver)
+    return {path: files.text(path) for path in files.raw(files.blobs)}
+
+
+def _policy_changes(change: Range, in_force: Policy, registry: str) -> Iterator[Change]:
+    """From the merge base, so that a policy tightened on the base since then is not this change's doing."""
+    before, after = change.base.text_of(FILE), change.head.text_of(FILE)
+    if before != after:
+        try:
+            old = parse_policy(before)
+        except OpspecError:
+            old = in_force
+        yield from loosenings(old, after or "", old.registry or registry)
+
+
+def _report(
+    changed: Iterable[Change], base: Spec, head: Spec, policy: Policy, waived: Mapping[str, waivers.Waiver]
+) -> Report:
+    found = findings(changed)
+    found += findings(waivers.unused(found, waived))
+    found = waivers.with_waivers(apply_policy(policy, found, base, head), waived)
+    signatures = changed_signatures(base, head, {finding.op for finding in found if finding.op})
+    report = Report.of(found, base.revision, head.revision)
+    return settle(replace(report, signatures=signatures, self_waive=policy.self_waive), None)

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from opspec import gate
+from opspec.policy.model import Policy
 from opspec.trees.cache import Cache, default_folder
 from opspec.trees.repository import Repository
 from opspec.trees.revisions import resolve_range
@@ -22,10 +23,11 @@ def main(clone: Path, log_options: tuple[str, ...], commits: int, every: int) ->
     chosen = listing.decode().split()[::every]
     equal = with_findings = 0
     for commit in chosen:
-        base, head = resolve_range(Repository(clone), f"{commit}^..{commit}", merge_base=True, staged=False)
-        narrowed = gate.judge_trees(base, head, gate.Settings())
+        change = resolve_range(Repository(clone), f"{commit}^..{commit}")
+        narrowed = gate.judge_range(change, gate.Settings())
         cache = Cache(default_folder())
-        whole = gate.judge_specs(*(gate.generate(tree, gate.Settings(cache)) for tree in (base, head)))
+        base, head = (gate.generate(tree, gate.Settings(cache)) for tree in (change.base, change.head))
+        whole = gate.judge_specs(base, head, Policy())
         cache.close()
         equal += narrowed == whole
         with_findings += bool(whole.findings)

@@ -6,6 +6,8 @@
 #   OPSPEC_REPORT  where the YAML report goes (opspec_report.yaml)
 #   OPSPEC         the program (opspec)
 #
+# With GIT_PR_ID and GITHUB_API_TOKEN, it also counts that pull request's approvals and comments on it.
+#
 # The status is 0 for a pass, 6 when an error needs an approval, and 2 when the gate could not run.
 
 opspec_gate() {
@@ -18,10 +20,15 @@ opspec_gate() {
         base="origin/${branch}"
     fi
 
-    "${program}" diff --repo "${root}" --format yaml --output "${report}" -- "${base}..HEAD" || status=$?
-    if [ "${status}" -le 1 ]; then
-        "${program}" merge --format text -- "${report}" || true
+    rm -f -- "${report}"
+    GIT_PR_ID="${GIT_PR_ID:-}" GITHUB_API_TOKEN='' \
+        "${program}" diff --repo "${root}" --format yaml --output "${report}" -- "${base}..HEAD" || true
+    if [ -n "${GIT_PR_ID:-}" ] && [ -n "${GITHUB_API_TOKEN:-}" ]; then
+        # This rewrites the report with the approvals. If GitHub is down, there are none.
+        GITHUB_API_TOKEN="${GITHUB_API_TOKEN}" "${program}" post --repo "${root}" --forge github --pr "${GIT_PR_ID}" \
+            --format yaml --output "${report}" -- "${report}" || true
     fi
+    "${program}" merge --format text -- "${report}" || status=$?
     case "${status}" in
         0) return 0 ;;
         1) return 6 ;;

@@ -2,9 +2,12 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
+from opspec.policy.model import Policy
+from opspec.policy.waivers import Waiver
 from opspec.rules import RULES
 from opspec.spec.model import Spec
 from opspec.spec.report import SEVERITIES, Report
@@ -13,8 +16,21 @@ ROOT = Path(__file__).parents[1]
 
 
 def schema(model: type) -> str:
-    draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return json.dumps(draft | msgspec.json.schema(model), indent=2) + "\n"
+    found = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(model)
+    if model is Policy:
+        _as_typed(found["$defs"])
+    return json.dumps(found, indent=2) + "\n"
+
+
+def _as_typed(definitions: Any) -> None:
+    """Let an editor offer the rule ids, and accept what opspec does: one name for a list, and `off` read as false."""
+    keys = definitions["Policy"]["properties"]
+    for table in (keys["rules"], keys["owners"]):
+        table["propertyNames"] = {"anyOf": [{"enum": sorted(RULES)}, {"pattern": r"[*?\[]"}]}
+    keys["rules"]["additionalProperties"]["enum"].append(False)
+    lists = [key for name in ("Paths", "Experimental") for key in definitions[name]["properties"].values()]
+    for listed in (*lists, keys["owners"]["additionalProperties"]):
+        listed["type"] = ["array", "string"]
 
 
 def rule_reference() -> str:
@@ -37,6 +53,8 @@ def generated() -> dict[Path, str]:
     return {
         ROOT / "specs/spec.schema.json": schema(Spec),
         ROOT / "specs/report.schema.json": schema(Report),
+        ROOT / "specs/policy.schema.json": schema(Policy),
+        ROOT / "specs/waiver.schema.json": schema(Waiver),
         ROOT / "docs/rules.md": rule_reference(),
     }
 

@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 from opspec.library.declaration import REGISTRY
 from tests.support import Repo
 
+_FOREIGN = ("GIT_", "GITHUB_", "GITLAB_", "GITEA_", "GH_", "CI_", "OPSPEC_TOKEN")
+
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
@@ -14,8 +16,8 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
-    """Keep the user's cache and git settings out of the tests."""
-    for name in [name for name in os.environ if name.startswith("GIT_")]:
+    """Keep the user's cache and git settings, and the CI job that runs the tests, out of the tests."""
+    for name in [name for name in os.environ if name.startswith(_FOREIGN)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("OPSPEC_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

@@ -141,7 +141,7 @@ def test_the_opt_in_is_read_at_the_tip_of_the_base(repo):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("registry: pyton", "'pyton'; use paddle or python"), ("- a", "opspec.yaml")]
+    ("text", "cause"), [("registry: pyton", "'pyton'; the nearest is 'python'"), ("- a", "opspec.yaml")]
 )
 def test_bad_policy(repo, text, cause):
     repo.commit({"opspec.yaml": text, LIB: library()})

@@ -22,6 +22,7 @@ from tests.paddle_sources import (
 )
 from tests.support import summary
 from tests.test_paddle_kernels import KERNEL_CASES
+from tests.test_policy import POLICY_RULES
 from tests.test_python_registry import LIBRARY_CASES
 
 TWO, PAIR = "Tensor x, Tensor y", "Tensor(out), Tensor(mask)"
@@ -158,7 +159,7 @@ CASES = {
 
 
 def test_every_rule_has_its_cases():
-    assert CASES.keys() | LIBRARY_CASES.keys() | KERNEL_CASES.keys() == RULES.keys()
+    assert CASES.keys() | LIBRARY_CASES.keys() | KERNEL_CASES.keys() | POLICY_RULES == RULES.keys()
 
 
 @pytest.mark.parametrize("rule", CASES)

@@ -9,8 +9,12 @@ import click
 
 from opspec.cli.demo import demo
 from opspec.cli.diff import diff
+from opspec.cli.explain import explain
 from opspec.cli.generate import generate
+from opspec.cli.init import init
+from opspec.cli.post import post
 from opspec.cli.run import merge, run
+from opspec.cli.waive import waive
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -27,5 +31,5 @@ def main() -> None:
     gc.set_threshold(200_000, 50, 100)  # Syntax trees are many small objects that are in no cycle.
 
 
-for command in (diff, generate, run, merge, demo):
+for command in (diff, generate, run, merge, post, waive, init, explain, demo):
     main.add_command(command)

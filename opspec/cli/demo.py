@@ -1,12 +1,11 @@
 """`opspec demo`."""
 
-import sys
 import tempfile
 from pathlib import Path
 
 import click
 
-from opspec.cli.common import complain
+from opspec.cli.common import failing_clearly
 from opspec.cli.diff import diff
 from opspec.cli.run import run
 
@@ -23,11 +22,8 @@ def demo(keep: Path | None) -> None:
         raise click.BadParameter(f"{keep} already exists", param_hint="--keep")
     with tempfile.TemporaryDirectory(prefix="opspec-") as temporary:
         folder = keep or Path(temporary) / "demo"
-        try:
+        with failing_clearly():
             create(folder)
-        except Exception as error:
-            complain(error)
-            sys.exit(2)
         click.echo("The branch add-swish adds an op with the default grad maker, a wrong backward and no check of it.")
         for command, arguments in ((diff, ["main..add-swish"]), (run, ["add-swish"])):
             click.secho(f"\n$ opspec {command.name} {' '.join(arguments)}", bold=True)

@@ -1,12 +1,12 @@
 """`opspec generate`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from opspec.cli import common
+from opspec.cli.output import emit_spec, output_option
 from opspec.errors import OpspecError
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 )
 @click.option("--live", is_flag=True, help="Ask the Paddle that is installed, not the source.")
 @common.repo_option
-@common.output_option
+@output_option
 @common.run_code_option
 @common.python_option
 @common.cache_option
@@ -33,21 +33,18 @@ def generate(
     live: bool,
     repo: Path,
     output: Path | None,
-    run_code: bool,
+    run_code: bool | None,
     python: str | None,
     no_cache: bool,
 ) -> None:
     """Write the ops and op tests of REV: by default of the work tree, or of HEAD in a bare repository."""
-    try:
+    with common.failing_clearly():
         if live and revision:
             raise OpspecError("--live asks an installed build, so it takes no revision")
         spec = _from_build(python) if live else _from_source(revision, repo, run_code, python, no_cache)
-        common.emit_spec(spec, form, output)
-    except Exception as error:
-        common.complain(error)
-        sys.exit(2)
+        emit_spec(spec, form, output)
     if spec.unread:
-        click.echo(f"opspec: {len(spec.unread)} could not be read; the spec lists them under `unread`", err=True)
+        common.say(f"{len(spec.unread)} could not be read; the spec lists them under `unread`")
 
 
 def _from_build(python: str | None) -> "Spec":
@@ -56,19 +53,18 @@ def _from_build(python: str | None) -> "Spec":
     return read_live(python)
 
 
-def _from_source(revision: str | None, repo: Path, run_code: bool, python: str | None, no_cache: bool) -> "Spec":
+def _from_source(revision: str | None, repo: Path, run_code: bool | None, python: str | None, no_cache: bool) -> "Spec":
     from opspec import gate
     from opspec.executor.sweep import Plan
-    from opspec.policy import FILE, parse_policy
+    from opspec.policy.model import FILE, parse_policy
     from opspec.trees.repository import Repository
-    from opspec.trees.revisions import file_at_base, resolve_revision
+    from opspec.trees.revisions import resolve_revision, text_at
 
     repository = Repository(repo)
     tree = resolve_revision(repository, revision)
     if revision is None:
         policy = parse_policy(tree.text_of(FILE))
     else:  # What is checked out stands for the base, so that REV cannot allow its own code to run.
-        has_head = repository.ask("rev-parse", "--verify", "--quiet", "HEAD")
-        policy = parse_policy(file_at_base(repository, "HEAD", FILE) if has_head else None)
+        policy = parse_policy(text_at(repository, repository.commit("HEAD") or "HEAD", FILE))
     with common.opened_cache(no_cache) as cache, common.progress_bar() as progress:
         return gate.generate(tree, gate.Settings(cache, policy, run_code, Plan(python=python, progress=progress)))

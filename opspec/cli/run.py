@@ -6,16 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from opspec.cli.common import (
-    deliver,
-    emit_spec,
-    output_option,
-    progress_bar,
-    python_option,
-    read_file,
-    repo_option,
-    report_format_option,
-)
+from opspec.cli.common import progress_bar, python_option, read_file, repo_option
+from opspec.cli.output import Outputs, emit_spec, report_options
 from opspec.errors import OpspecError
 
 if TYPE_CHECKING:
@@ -41,19 +33,16 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str) -> tup
     "--timeout", default=120, type=click.FloatRange(0.1, 86400), show_default=True, help="Seconds for a case."
 )
 @click.option("--spec", "spec_file", type=click.Path(path_type=Path), metavar="FILE", help="Also write the spec.")
-@report_format_option
+@report_options
 @repo_option
 @python_option
-@output_option
-def run(
-    revision: str | None, spec_file: Path | None, form: str | None, repo: Path, output: Path | None, **plan: Any
-) -> None:
+def run(revision: str | None, spec_file: Path | None, outputs: Outputs, repo: Path, **plan: Any) -> None:
     """Run the ops of REV, by default the work tree. This runs the repository's code."""
 
     def work() -> "Report":
         from opspec import gate
         from opspec.executor.sweep import Plan
-        from opspec.policy import FILE, parse_policy
+        from opspec.policy.model import FILE, parse_policy
         from opspec.trees.repository import Repository
         from opspec.trees.revisions import resolve_revision
 
@@ -66,14 +55,13 @@ def run(
             emit_spec(spec, None, spec_file)
         return report
 
-    deliver(work, form, output)
+    outputs.deliver(work)
 
 
 @click.command(short_help="Join the reports or specs of several jobs.")
 @click.argument("files", nargs=-1, required=True)
-@report_format_option
-@output_option
-def merge(files: tuple[str, ...], form: str | None, output: Path | None) -> None:
+@report_options
+def merge(files: tuple[str, ...], outputs: Outputs) -> None:
     """Join the shards of `opspec run`, or a CPU job with a GPU job. FILES are all reports, or all specs."""
 
     def work() -> "Report":
@@ -85,10 +73,10 @@ def merge(files: tuple[str, ...], form: str | None, output: Path | None) -> None
         documents = [parse_document(read_file(name), name) for name in files]
         specs = [document for document in documents if isinstance(document, Spec)]
         if len(specs) == len(documents):
-            emit_spec(merge_specs(specs), form, output)
+            emit_spec(merge_specs(specs), outputs.form, outputs.file)
             raise SystemExit(0)
         if specs:
             raise OpspecError("give only reports, or only specs")
         return merge_reports([document for document in documents if isinstance(document, Report)])
 
-    deliver(work, form, output)
+    outputs.deliver(work)

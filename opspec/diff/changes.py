@@ -156,3 +156,16 @@ class UnreadTouched(Change):
 class UnreadMended(Change):
     family: Family | None
     unread: Unread
+
+
+@dataclass(frozen=True)
+class PolicyLoosened(Change):
+    key: str
+    how: str
+    source: Source
+
+
+@dataclass(frozen=True)
+class WaiverUnused(Change):
+    fingerprint: str
+    source: Source

@@ -29,8 +29,6 @@ def detect(cache: Cache, plan: Plan, named: str | None, *trees: Tree) -> Registr
     """The kind of registry that the first tree with one holds. If a kind is `named`, no other is looked for."""
     known: list[Registry] = [Paddle(cache), Python(plan)]
     kinds = [kind for kind in known if named in (None, kind.name)]
-    if not kinds:
-        raise OpspecError(f"opspec.yaml names the registry {named!r}; use {' or '.join(k.name for k in known)}")
     for tree in trees:
         for kind in kinds:
             if kind.is_in(tree):

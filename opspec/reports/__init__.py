@@ -1,9 +1,26 @@
-"""One renderer for each format of a report."""
+"""One renderer for each format of a report. A renderer is imported only when it is used."""
 
-from collections.abc import Callable
+import pkgutil
+from typing import TYPE_CHECKING
 
-from opspec.reports.text import to_text
-from opspec.spec.documents import to_json, to_yaml
-from opspec.spec.report import Report
+if TYPE_CHECKING:
+    from opspec.spec.report import Report
 
-RENDERERS: dict[str, Callable[[Report], str]] = {"text": to_text, "yaml": to_yaml, "json": to_json}
+FORMATS = {
+    "text": "reports.text:to_text",
+    "yaml": "spec.documents:to_yaml",
+    "json": "spec.documents:to_json",
+    "markdown": "reports.markdown:to_markdown",
+    "github": "reports.annotations:to_annotations",
+    "sarif": "reports.sarif:to_sarif",
+    "gitlab": "reports.code_quality:to_code_quality",
+    "junit": "reports.junit:to_junit",
+    "changelog": "reports.changelog:to_changelog",
+}
+SUFFIXES = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".md": "markdown", ".sarif": "sarif", ".xml": "junit"}
+
+
+def render(report: "Report", form: str, source_url: str | None = None) -> str:
+    renderer = pkgutil.resolve_name(f"opspec.{FORMATS[form]}")
+    text: str = renderer(report, source_url) if form == "markdown" else renderer(report)
+    return text

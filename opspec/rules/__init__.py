@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from opspec.diff.changes import Change
-from opspec.rules import attrs, faults, gradients, hygiene, kernels, ops, slots, tests, unread, versions
+from opspec.rules import attrs, faults, gradients, hygiene, kernels, ops, policy, slots, tests, unread, versions
 from opspec.rules.rule import RULES, Hit, Rule
 from opspec.spec.model import digest
 from opspec.spec.report import Finding
@@ -18,6 +18,7 @@ __all__ = [
     "hygiene",
     "kernels",
     "ops",
+    "policy",
     "slots",
     "tests",
     "unread",

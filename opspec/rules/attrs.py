@@ -3,7 +3,8 @@
 import math
 
 from opspec.diff.changes import MemberChanged
-from opspec.rules.members import default_of, hit, register_common_rules
+from opspec.diff.signatures import default_of
+from opspec.rules.members import hit, register_common_rules
 from opspec.rules.rule import Hit, rule
 from opspec.spec.model import Attr
 

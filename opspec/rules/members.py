@@ -1,15 +1,10 @@
 """What the rules for inputs, outputs and attrs have in common."""
 
-import json
-
 from opspec.diff.changes import Member, MemberAdded, MemberChanged, MemberRemoved, Reordered, Side
 from opspec.diff.members import identity, is_required, marks
+from opspec.diff.signatures import default_of
 from opspec.rules.rule import Hit, rule
 from opspec.spec.model import Attr
-
-
-def default_of(attr: Attr) -> str:
-    return str(attr.default) if attr.computed else json.dumps(attr.default, ensure_ascii=False)
 
 
 def _described(member: Member) -> str:

@@ -17,26 +17,45 @@ MAX_DEPTH = 100
 _BANNER = '# Written by opspec. The last line of the whole document is "..."'
 
 
+# What a CI runner or a comment would act on, wherever it stands. It is written with an escape, and reads back the same.
+_ACTIVE = re.compile(r"##(?:vso)?\[|<!--|```")
+
+
 class _Dumper(yaml.CSafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
 
+    def represent_text(self, text: str) -> yaml.Node:
+        plain = text.isprintable() and not _ACTIVE.search(text)
+        return yaml.ScalarNode("tag:yaml.org,2002:str", text, style=None if plain else '"')
 
-def to_json(document: Record) -> str:
-    return msgspec.json.format(msgspec.json.encode(document), indent=1).decode() + "\n"
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def _inert(document: str) -> str:
+    return _ACTIVE.sub(lambda match: f"{match[0][:-1]}\\u{ord(match[0][-1]):04x}", document)
+
+
+def to_json(document: object) -> str:
+    return _inert(msgspec.json.format(msgspec.json.encode(document), indent=1).decode()) + "\n"
 
 
 def to_yaml(document: Record) -> str:
+    return f"{_BANNER}\n{plain_yaml(document, flow=None)}...\n"
+
+
+def plain_yaml(document: Record, *, flow: bool | None = False) -> str:
     data = msgspec.to_builtins(document)
-    options = {"sort_keys": False, "allow_unicode": True, "explicit_end": True}
-    body: str = yaml.dump(data, Dumper=_Dumper, default_flow_style=None, width=1 << 20, **options)  # type: ignore[call-overload]
-    return f"{_BANNER}\n{body}"
+    return _inert(
+        yaml.dump(data, Dumper=_Dumper, default_flow_style=flow, width=1 << 30, sort_keys=False, allow_unicode=True)
+    )
 
 
 def parse_document(text: str, name: str) -> Spec | Report:
     """Read a spec or a report in either form. `name` is what errors call the file."""
     with _reading(name):
-        data = _parse(text, name)
+        data = _parse(text)
         if not isinstance(data, dict) or not isinstance(version := data.get("opspec"), int):
             raise ValueError("it is not a spec or a report (it has no `opspec: 1`)")
         if version > FORMAT_VERSION:
@@ -50,10 +69,12 @@ def parse_spec(text: str, name: str) -> Spec:
     return document
 
 
-def load_yaml(text: str, name: str) -> object:
+def compose_yaml(text: str, name: str) -> yaml.Node | None:
+    """The nodes of a document, which know their lines and hold their text as it was typed."""
     with _reading(name):
         check_shape(text)
-        return yaml.load(text, yaml.CSafeLoader)
+        node: yaml.Node | None = yaml.compose(text, yaml.CSafeLoader)
+        return node
 
 
 @contextmanager
@@ -64,7 +85,7 @@ def _reading(name: str) -> Iterator[None]:
         raise OpspecError(f"cannot read {name}: {_explain(error)}") from error
 
 
-def _parse(text: str, name: str) -> object:
+def _parse(text: str) -> object:
     text = text.rstrip()
     if not text:
         raise ValueError("it is empty")
@@ -72,7 +93,8 @@ def _parse(text: str, name: str) -> object:
         return msgspec.json.decode(text)
     if text.startswith(_BANNER) and not text.endswith("\n..."):
         raise ValueError('it is cut short (its last line is not "...")')
-    return load_yaml(text, name)
+    check_shape(text)
+    return yaml.load(text, yaml.CSafeLoader)
 
 
 def check_shape(text: str) -> None:

@@ -26,9 +26,12 @@ def merge_reports(reports: Sequence[Report]) -> Report:
     findings = {finding.fingerprint: finding for report in reversed(reports) for finding in report.findings}
     rows = sorted((row for report in reports for row in report.coverage), key=lambda r: (r.ran, r.grad_checked))
     coverage = {(row.op, row.device): row for row in rows}  # The job that got farthest speaks for an op.
-    ordered = sorted(findings.values(), key=lambda finding: finding.order)
-    merged = Report.of(ordered, next(filter(None, (report.base for report in reports)), None), reports[0].head)
-    return replace(merged, coverage=tuple(coverage[key] for key in sorted(coverage)))
+    return replace(
+        Report.of(findings.values(), next(filter(None, (report.base for report in reports)), None), reports[0].head),
+        signatures=tuple(dict.fromkeys(signature for report in reports for signature in report.signatures)),
+        self_waive=all(report.self_waive for report in reports),
+        coverage=tuple(coverage[key] for key in sorted(coverage)),
+    )
 
 
 def merge_specs(specs: Sequence[Spec]) -> Spec:

@@ -3,10 +3,19 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from msgspec.structs import replace
+
 from opspec.spec.model import Record
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+class Waived(Record, frozen=True):
+    """The waiver that a change brings for a finding."""
+
+    reason: str
+    path: str
 
 
 class Finding(Record, frozen=True, kw_only=True):
@@ -27,12 +36,30 @@ class Finding(Record, frozen=True, kw_only=True):
     fingerprint: str
     status: Literal["open", "waived", "approved"]
     reproduce: str | None = None
+    experimental: bool = False
+    owners: tuple[str, ...] = ()
+    waiver: Waived | None = None
+    approved_by: tuple[str, ...] = ()
+    needs: str | None = None
+
+    @property
+    def fails(self) -> bool:
+        return self.severity == "error" and self.status == "open"
 
     @property
     def order(self) -> tuple[str | int, ...]:
         """By op, and then by severity."""
         severity = SEVERITIES.index(self.severity)
         return self.op or "", severity, self.rule, self.path or "", self.line, self.subject or "", self.fingerprint
+
+
+class Signature(Record, frozen=True):
+    """An op's signature in one dialect, on each side that has it."""
+
+    op: str
+    dialect: str
+    before: str | None = None
+    after: str | None = None
 
 
 class Coverage(Record, frozen=True):
@@ -62,18 +89,23 @@ class Report(Record, frozen=True, kw_only=True):
     head: str | None = None
     error: str | None = None
     findings: tuple[Finding, ...]
+    signatures: tuple[Signature, ...] = ()
+    self_waive: bool = False
     coverage: tuple[Coverage, ...] = ()
     shard: Shard | None = None
 
     @classmethod
     def of(cls, findings: Iterable[Finding], base: str | None, head: str | None) -> "Report":
-        found = tuple(findings)
-        fails = any(f.severity == "error" and f.status == "open" for f in found)
-        return cls(opspec=1, verdict="fail" if fails else "pass", base=base, head=head, findings=found)
+        return cls(opspec=1, verdict="pass", base=base, head=head, findings=()).with_findings(findings)
 
     @classmethod
     def of_error(cls, message: str) -> "Report":
         return cls(opspec=1, verdict="error", error=message, findings=())
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Report":
+        found = tuple(sorted(findings, key=lambda finding: finding.order))
+        verdict = "error" if self.verdict == "error" else "fail" if any(f.fails for f in found) else "pass"
+        return replace(self, verdict=verdict, findings=found)
 
     @property
     def exit_status(self) -> int:

@@ -1,4 +1,4 @@
-"""The git commands that opspec runs. None writes to a repository, except to one that `opspec demo` creates."""
+"""The git commands that opspec runs. Only `--fetch` and `opspec demo` run any that write."""
 
 import os
 import subprocess
@@ -60,6 +60,19 @@ class Repository:
     def work_tree(self) -> Path | None:
         top = self.ask("rev-parse", "--show-toplevel")
         return Path(top) if top else None
+
+    @cached_property
+    def remotes(self) -> list[str]:
+        """Their names, the project's own first: in a clone of a fork, that is `upstream`."""
+        return sorted((self.ask("remote") or "").split(), key=lambda name: (name != "upstream", name != "origin"))
+
+    @property
+    def is_shallow(self) -> bool:
+        return self.ask("rev-parse", "--is-shallow-repository") == "true"
+
+    def commit(self, name: str) -> str | None:
+        found = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        return found if found and found.isalnum() else None
 
     def remember(self, blob: str, content: bytes) -> None:
         """Keep content that is not among git's objects under the id that it would have there."""

@@ -1,11 +1,24 @@
 """From what the user typed to trees."""
 
 import re
-import shlex
+from dataclasses import dataclass
 
 from opspec.errors import OpspecError
+from opspec.trees.fetching import fetch_command, fetch_hint
 from opspec.trees.repository import Repository
 from opspec.trees.tree import Tree
+
+
+@dataclass(frozen=True)
+class Range:
+    """The two sides of a change. `tip` is the commit that BASE names, which the change cannot have edited."""
+
+    tip: str
+    base: Tree
+    head: Tree
+
+    def text_at_tip(self, path: str) -> str | None:
+        return self.base.text_of(path) if self.tip == self.base.revision else text_at(self.base.repo, self.tip, path)
 
 
 def resolve_revision(repo: Repository, revision: str | None) -> Tree:
@@ -15,70 +28,64 @@ def resolve_revision(repo: Repository, revision: str | None) -> Tree:
     return Tree.of_commit(repo, _commit(repo, revision or "HEAD"))
 
 
-def resolve_range(repo: Repository, text: str, *, merge_base: bool, staged: bool) -> tuple[Tree, Tree]:
-    """Both sides of `BASE..HEAD` or `BASE...HEAD`; for `BASE` alone, the head is the work tree or the index."""
-    base_name, *rest = re.split(r"\.\.\.?", text, maxsplit=1)
-    if rest and staged:
-        raise OpspecError("--staged compares one revision with the index, so it takes no range")
+def split_range(text: str) -> tuple[str, str | None]:
+    """The names in `BASE..HEAD`, `BASE...HEAD` or `BASE`."""
     if not text.strip("."):
         raise OpspecError(f"{text!r} names no revision; write BASE..HEAD")
-    names = base_name or "HEAD", "".join(rest) or "HEAD"
-    base, head = (_commit(repo, name) for name in names)
+    base, *rest = re.split(r"\.\.\.?", text, maxsplit=1)
+    return base or "HEAD", (rest[0] or "HEAD") if rest else None
+
+
+def resolve_range(repo: Repository, text: str, *, merge_base: bool = True, staged: bool = False) -> Range:
+    """For `BASE` alone, the head is the work tree or the index."""
+    base_name, head_name = split_range(text)
+    if head_name and staged:
+        raise OpspecError("--staged compares one revision with the index, so it takes no range")
+    tip, head = _commit(repo, base_name), _commit(repo, head_name or "HEAD")
+    base = tip
     if merge_base:
-        base = repo.ask("merge-base", base, head) or _no_merge_base(repo, *names)
-    if rest:
-        return Tree.of_commit(repo, base), Tree.of_commit(repo, head)
-    return Tree.of_commit(repo, base), Tree.of_index(repo) if staged else Tree.of_work_tree(repo)
+        base = repo.ask("merge-base", tip, head) or _no_merge_base(repo, base_name, head_name or "HEAD")
+    if head_name:
+        return Range(tip, Tree.of_commit(repo, base), Tree.of_commit(repo, head))
+    return Range(tip, Tree.of_commit(repo, base), Tree.of_index(repo) if staged else Tree.of_work_tree(repo))
 
 
-def file_at_base(repo: Repository, text: str, path: str) -> str | None:
-    """A file at the tip of a range's base, where the change under review cannot have edited it."""
-    commit = _commit(repo, re.split(r"\.\.", text)[0] or "HEAD")
+def text_at(repo: Repository, commit: str, path: str) -> str | None:
     if repo.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}") is None:
         return None
     return Tree.of_commit(repo, commit).text_of(path)
 
 
+def default_branch(repo: Repository) -> str:
+    """The branch that a pull request from this clone would most likely go to."""
+    pointers = (repo.ask("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD") for remote in repo.remotes)
+    declared = [pointer.split("/", 3)[3] for pointer in pointers if pointer]
+    for branch in (*declared, "main", "master", "develop", "trunk"):
+        for name in (*(f"{remote}/{branch}" for remote in repo.remotes), branch):
+            if repo.commit(name):
+                return name
+    raise OpspecError(f"cannot tell the default branch of {repo.path}; name the base, as in BASE..HEAD")
+
+
+def latest_release(repo: Repository) -> str:
+    """The tag with the highest version. It need not be an ancestor, since releases are often cut on branches."""
+    tags = repo.run("-c", "versionsort.suffix=-", "tag", "--list", "--sort=-version:refname", "v[0-9]*", "[0-9]*.*")
+    if not tags:
+        raise OpspecError("no tag names a release, as v1.2 does; run `git fetch --tags`, or name one with --release")
+    return tags.split()[0].decode(errors="replace")
+
+
 def _commit(repo: Repository, name: str) -> str:
-    commit = repo.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-    if commit and commit.isalnum():
+    if commit := repo.commit(name):
         return commit
     message = f"unknown revision {name!r} in {repo.path}"
-    if fetch := _fetch_for(repo, name):
+    if fetch := fetch_hint(repo, name):
         message += f"; if the remote has it, run: {fetch}"
     raise OpspecError(message)
 
 
 def _no_merge_base(repo: Repository, base: str, head: str) -> str:
     problem = f"{base} and {head} have no merge base"
-    if _is_shallow(repo):
-        raise OpspecError(f"{problem} in this shallow clone; run: {_fetch(repo, base)}")
+    if repo.is_shallow:
+        raise OpspecError(f"{problem} in this shallow clone; run: {fetch_command(repo, base)}")
     raise OpspecError(f"{problem}, so their histories are unrelated; --no-merge-base compares the tips")
-
-
-def _fetch_for(repo: Repository, name: str) -> str | None:
-    """The command that would bring an unknown revision."""
-    remotes = _remotes(repo)
-    ref = re.split(r"[~^]", name)[0]
-    if not remotes or not ref or ref.startswith("-"):
-        return None
-    if ref == "HEAD" or repo.ask("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}"):
-        return _fetch(repo, ref) if _is_shallow(repo) else None
-    remote, _, branch = ref.partition("/")
-    if remote in remotes and branch:
-        return _fetch(repo, ref, f"{branch}:refs/remotes/{ref}")
-    return _fetch(repo, ref, ref if re.fullmatch(r"[0-9a-f]{40,64}", ref) else f"{ref}:{ref}")
-
-
-def _fetch(repo: Repository, ref: str, *refspecs: str) -> str:
-    remotes = _remotes(repo)
-    remote = next((r for r in (ref.partition("/")[0], "origin", *remotes) if r in remotes), "origin")
-    return shlex.join(["git", "fetch", *(["--unshallow"] if _is_shallow(repo) else []), remote, *refspecs])
-
-
-def _remotes(repo: Repository) -> list[str]:
-    return (repo.ask("remote") or "").split()
-
-
-def _is_shallow(repo: Repository) -> bool:
-    return repo.ask("rev-parse", "--is-shallow-repository") == "true"

@@ -1,5 +1,6 @@
 """The files of one revision."""
 
+import copy
 import hashlib
 import os
 import posixpath
@@ -69,6 +70,13 @@ class Tree:
             if stage != "0":
                 unmerged.append(path)
         return unmerged
+
+    def only(self, wanted: Callable[[str], object]) -> "Tree":
+        """The tree as if it had no other paths."""
+        tree = copy.copy(self)
+        tree._blobs = {path: blob for path, blob in self._blobs.items() if wanted(path)}
+        tree._on_disk = dict(self._on_disk)
+        return tree
 
     def __contains__(self, path: str) -> bool:
         return path in self._blobs

@@ -1,0 +1,52 @@
+"""The options that say how to judge a range, which `diff` and `waive` share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from opspec.cli import common
+
+if TYPE_CHECKING:
+    from opspec.forges.job import Job
+    from opspec.policy.model import Policy
+    from opspec.spec.report import Report
+    from opspec.trees.repository import Repository
+    from opspec.trees.revisions import Range
+
+policy_option = click.option("--policy", "policy_file", metavar="FILE", help="Use this, not the base's opspec.yaml.")
+
+
+@dataclass(frozen=True)
+class Judge:
+    repo: Path
+    policy_file: str | None
+    run_code: bool | None
+    python: str | None
+    no_cache: bool
+
+    def given_policy(self) -> "Policy | None":
+        from opspec.policy.model import parse_policy
+
+        return parse_policy(common.read_file(self.policy_file), self.policy_file) if self.policy_file else None
+
+    def judge(self, change: "Range", policy: "Policy | None" = None) -> "Report":
+        from opspec import gate
+        from opspec.executor.sweep import Plan
+
+        policy = policy or self.given_policy() or gate.policy_of(change)
+        with common.opened_cache(self.no_cache) as cache, common.progress_bar() as progress:
+            plan = Plan(python=self.python, progress=progress)
+            return gate.judge_range(change, gate.Settings(cache, policy, self.run_code, plan))
+
+
+def default_range(repo: "Repository", job: "Job", *, staged: bool = False, fetch: bool = False) -> str:
+    """The job's change; away from CI, the work tree against the default branch."""
+    from opspec.trees.revisions import default_branch
+
+    branches = [f"{remote}/{job.base_branch}" for remote in repo.remotes] if job.base_branch else []
+    known = [name for name in (*branches, job.base, job.base_branch) if name]
+    # A missing revision is named all the same, so that it is fetched or the message says how.
+    base = (known[0] if fetch else next(filter(repo.commit, known), known[0])) if known else default_branch(repo)
+    return f"{base}..{job.head or 'HEAD'}" if known and not staged else base

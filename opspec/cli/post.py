@@ -1,0 +1,89 @@
+"""`opspec post`."""
+
+import dataclasses
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from opspec.cli import common
+from opspec.cli.output import Outputs, attempt, report_options
+from opspec.errors import OpspecError
+
+if TYPE_CHECKING:
+    from opspec.forges.job import Job
+    from opspec.spec.report import Report
+    from opspec.trees.repository import Repository
+
+
+@click.command(short_help="Put a report on its pull request.")
+@click.argument("file", metavar="REPORT")
+@click.option("--forge", type=click.Choice(["github", "gitlab", "gitea"]), help="[default: the CI's]")
+@click.option("--api-url", metavar="URL", help="Ends in /api/v3 for GitHub Enterprise, v4 for GitLab, v1 for Gitea.")
+@click.option("--project", metavar="OWNER/NAME", help="[default: the CI's, or the clone's remote]")
+@click.option("--pr", "number", type=click.IntRange(1), metavar="N", help="The pull request.  [default: the CI's]")
+@click.option("--name", default="gate", show_default=True, help="Reports of different names keep a comment each.")
+@click.option(
+    "--timeout", default=30, type=click.FloatRange(0.1, 600), show_default=True, help="Seconds for a request."
+)
+@report_options
+@common.repo_option
+@common.cache_option
+def post(
+    file: str, name: str, timeout: float, outputs: Outputs, repo: Path, no_cache: bool, **given: str | int | None
+) -> None:
+    """Count the pull request's approvals, keep a comment on it up to date, and exit with the verdict.
+
+    REPORT is the YAML or JSON of `opspec diff`; one that is missing or broken is posted as a failed run. The token is
+    taken from OPSPEC_TOKEN, or from the forge's usual variable.
+    """
+    from opspec import posting
+    from opspec.forges.connect import NoToken, connect
+
+    if not re.fullmatch(r"\w+(?:[.-]\w+)*", name):
+        raise click.BadParameter("use letters, digits, dots and single hyphens", param_hint="--name")
+    report = attempt(lambda: _read_report(file))
+    with common.failing_clearly():
+        job, clone = _job(given), _clone(repo)
+        remote = clone.ask("remote", "get-url", "--", clone.remotes[0]) if clone and clone.remotes else None
+        try:
+            with connect(job, remote, timeout) as pull, common.opened_cache(no_cache) as cache:
+                posted = posting.post(report, pull, job, name, clone, cache)
+        except NoToken as error:
+            posted = posting.unposted(report, error, broken=not job.from_fork)
+        common.say(posted.remark)
+        outputs.write(posted.report, posted.source_url, summary=not posted.commented)
+    sys.exit(2 if posted.broken else posted.report.exit_status)
+
+
+def _read_report(file: str) -> "Report":
+    from opspec.spec.documents import parse_document
+    from opspec.spec.report import Report
+
+    if not isinstance(document := parse_document(common.read_file(file), file), Report):
+        raise OpspecError(f"{file} is a spec, not a report; write a report with `opspec diff`")
+    return document
+
+
+def _job(given: dict[str, str | int | None]) -> "Job":
+    """The CI's facts are kept only as far as the options name the same pull request."""
+    from opspec.forges.job import Job, current_job
+
+    job = current_job()
+    chosen = {key: value for key, value in given.items() if value}
+    if job.forge != chosen.get("forge", job.forge):
+        job = Job()
+    elif any(getattr(job, key) not in (None, value) for key, value in chosen.items()):
+        job = Job(job.forge, job.api_url, job.project, number=job.number)
+    return dataclasses.replace(job, **chosen)  # type: ignore[arg-type]
+
+
+def _clone(path: Path) -> "Repository | None":
+    from opspec.trees.repository import Repository
+
+    try:
+        return Repository(path)
+    except OpspecError:
+        return None  # A job that only posts needs no checkout.

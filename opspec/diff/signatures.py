@@ -1,0 +1,41 @@
+"""Signatures before and after, for a reader of the report."""
+
+import json
+from collections.abc import Iterator
+
+from opspec.diff.families import Families
+from opspec.spec.model import Attr, Op, Slot, Spec
+from opspec.spec.report import Signature
+
+
+def default_of(attr: Attr) -> str:
+    return str(attr.default) if attr.computed else json.dumps(attr.default, ensure_ascii=False)
+
+
+def changed_signatures(base: Spec, head: Spec, names: set[str]) -> tuple[Signature, ...]:
+    """One for each named op whose signature differs, in the dialect that authors write if it shows there."""
+    found = []
+    for family in Families(base, head):
+        if not names.isdisjoint(family.names):
+            found += list(_differing(family.base, family.head))[:1]
+    return tuple(sorted(found, key=lambda signature: (signature.op, signature.dialect)))
+
+
+def _differing(base: list[Op], head: list[Op]) -> Iterator[Signature]:
+    for op in sorted((*head, *base), key=lambda op: not op.positional):
+        before, after = (next((_text(o) for o in side if o.dialect == op.dialect), None) for side in (base, head))
+        if before != after and (before or not base):  # An old op's new dialect is not news.
+            yield Signature(op.name, op.dialect, before, after)
+
+
+def _text(op: Op) -> str:
+    arguments = [*map(_slot, op.inputs), *map(_attr, op.attrs)]
+    return f"{op.name}({', '.join(arguments)}) -> ({', '.join(map(_slot, op.outputs))})"
+
+
+def _slot(slot: Slot) -> str:
+    return f"Tensor{'[]' * slot.duplicable}{'?' * slot.optional} {slot.name}"
+
+
+def _attr(attr: Attr) -> str:
+    return f"{attr.type} {attr.name}" + (f" = {default_of(attr)}" if attr.has_default else "")

@@ -1,0 +1,1 @@
+"""What a repository says about its own gate: severities, waivers and owners."""

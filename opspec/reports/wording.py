@@ -1,0 +1,72 @@
+"""Phrases that several formats share."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+
+from opspec.spec.report import SEVERITIES, Finding, Report
+
+
+def printable(text: str) -> str:
+    """Text from a repository, kept from moving the cursor, starting a line or giving a CI runner a command."""
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return text.replace("##[", "#\\#[").replace("##vso[", "#\\#vso[")
+
+
+def tally(report: Report) -> str:
+    counts = Counter(f.severity if f.status == "open" else f.status for f in report.findings)
+    parts = [counted(counts[severity], severity) for severity in SEVERITIES if counts[severity]]
+    parts += [f"{counts[status]} {status}" for status in ("waived", "approved") if counts[status]]
+    return ", ".join(parts) or "no findings"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def sides(report: Report) -> str:
+    return "..".join(_short(side) for side in (report.base, report.head) if side)
+
+
+def is_commit(revision: str | None) -> bool:
+    return revision is not None and len(revision) >= 40 and revision.isalnum()
+
+
+def _short(revision: str) -> str:
+    return revision[:10] if is_commit(revision) else revision
+
+
+def urgency(finding: Finding) -> int:
+    """Open errors first, then what was accepted, then open warnings and notes."""
+    return 1 if finding.status != "open" else 2 * SEVERITIES.index(finding.severity)
+
+
+def standing(finding: Finding) -> Iterator[tuple[str, str]]:
+    """Who accepted a finding and why, or who has yet to."""
+    if finding.experimental:
+        yield "experimental", "the policy lets this op change freely"
+    if finding.waiver:
+        yield "waiver", finding.waiver.reason
+    if finding.approved_by:
+        yield "approved by", ", ".join(f"`{login}`" for login in finding.approved_by)
+    if finding.needs:
+        yield "needs", finding.needs
+
+
+def can_be_waived(finding: Finding, report: Report) -> bool:
+    """Waivers are read from a repository, so not for two spec files or a run of one revision."""
+    return finding.fails and not finding.waiver and not finding.owners and is_commit(report.base)
+
+
+def waive_command(fingerprint: str) -> str:
+    return f'opspec waive {shlex.quote(fingerprint)} --reason "..."'
+
+
+def sentence(finding: Finding) -> str:
+    """A finding in one line, for a format that shows it beside the source."""
+    parts = [f"{finding.op}: " * bool(finding.op) + finding.message]
+    parts += [f"{label.capitalize()}: {text.removesuffix('.')}." for label, text in standing(finding)]
+    if finding.status == "open" and finding.severity != "note":
+        parts.append(f"Fix: {finding.fix}")
+    return printable(" ".join(parts))
