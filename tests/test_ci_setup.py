@@ -79,7 +79,7 @@ def test_actionlint_passes_the_workflow(repo, files, args):
 
 @pytest.fixture
 def checkout(repo, tmp_path):
-    """As actions/checkout leaves a pull request: its trial merge alone. The base has moved on, and so has the branch."""
+    """As actions/checkout leaves a pull request: its trial merge alone. The base has moved on since the fork."""
     repo.commit({OPS: op("int n = 1")})
     repo.git("branch", "feature")
     for number in range(60):
