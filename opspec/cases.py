@@ -1,6 +1,6 @@
 """One call of an op: its inputs and attrs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -32,8 +32,40 @@ def slot_of(key: str) -> str:
     return key.partition("[")[0]
 
 
+def kind_of(dtype: Any) -> str:
+    return "f" if dtype == "bfloat16" else np.dtype(dtype).kind
+
+
 def is_inexact(dtype: Any) -> bool:
-    return np.dtype(dtype).kind in "fc"
+    return kind_of(dtype) in "fc"
+
+
+def in_order(dtypes: Iterable[str]) -> list[str]:
+    """Real floating ones first and narrow ones last, so that a fault in all is reported where it is clearest."""
+
+    def rank(dtype: str) -> tuple[int, int, str]:
+        return "fciub".find(kind_of(dtype)), 0 if dtype == "bfloat16" else -np.dtype(dtype).itemsize, dtype
+
+    return sorted(dtypes, key=rank)
+
+
+def is_hermitian(array: NDArray[Any]) -> bool:
+    square = array.ndim > 1 and array.shape[-1] == array.shape[-2] > 1
+    return square and bool(np.allclose(array, array.swapaxes(-1, -2).conj(), rtol=1e-6, atol=0))
+
+
+def convert(array: NDArray[Any], dtype: str) -> NDArray[Any]:
+    """Floating data in another dtype. NumPy has no bfloat16, so float32 holds its values."""
+    if dtype == "bfloat16":
+        return np.asarray(array.astype(np.float32).view(np.uint32) & np.uint32(0xFFFF0000)).view(np.float32)
+    if dtype == "bool":
+        return np.asarray(array > 0)
+    if not is_inexact(dtype):
+        return np.asarray(np.rint(array * 4)).astype(np.int64).astype(dtype)
+    if kind_of(dtype) == "c" and array.dtype.kind == "f":
+        imaginary = 0.5 * np.roll(array, 1)
+        array = array + 1j * ((imaginary - imaginary.swapaxes(-1, -2)) / 8 if is_hermitian(array) else imaginary)
+    return np.asarray(array).astype(dtype)
 
 
 @dataclass(frozen=True)
@@ -49,6 +81,10 @@ class Case:
     invalid: bool = False
     guessed: bool = False
     dtype: str | None = None
+    fixed: frozenset[str] = frozenset()  # The slots that keep their dtype.
+    spare: bool = False  # A guess that is tried only until one runs, with finite outputs.
+    brief: bool = False  # Checked in the first dtype that runs, and no other.
+    inexact_only: bool = False  # Not checked in integers, unless the op takes nothing else.
 
     @property
     def tensors(self) -> Tensors:
@@ -57,8 +93,10 @@ class Case:
     @property
     def own_dtype(self) -> str | None:
         """The dtype that picks the kernel: that of the first floating input, or else of the first."""
-        dtypes = sorted((array.dtype for array in self.tensors.values()), key=lambda dtype: not is_inexact(dtype))
-        return self.dtype or (dtypes[0].name if dtypes else None)
+        if self.dtype:
+            return self.dtype
+        ranked = sorted(self.tensors.items(), key=lambda t: (not is_inexact(t[1].dtype), slot_of(t[0]) in self.fixed))
+        return ranked[0][1].dtype.name if ranked else None
 
     def with_tensors(self, tensors: Tensors) -> "Case":
         return replace(self, inputs={**self.inputs, **nest(self.tensors | tensors)})
@@ -68,15 +106,16 @@ class Case:
         own = self.own_dtype
         if own is None or own == dtype:
             return True
-        return self.dtype is None and is_inexact(own) and (np.dtype(own).kind == "f" or np.dtype(dtype).kind == "c")
+        return self.dtype is None and bool(self.floating) and (kind_of(own) == "f" or kind_of(dtype) == "c")
+
+    @property
+    def floating(self) -> Tensors:
+        """The inputs that follow the case's dtype."""
+        return {
+            k: array for k, array in self.tensors.items() if array.dtype.kind in "fc" and slot_of(k) not in self.fixed
+        }
 
     def cast(self, dtype: str) -> "Case":
         """The case with its floating inputs in a dtype. Real data gains an imaginary part to become complex."""
-
-        def convert(array: NDArray[Any]) -> NDArray[Any]:
-            if np.dtype(dtype).kind == "c" and array.dtype.kind == "f":
-                array = array + 0.5j * np.roll(array, 1)
-            return np.asarray(array if is_inexact(dtype) else np.rint(array * 4)).astype(dtype)
-
-        floating = {key: convert(array) for key, array in self.tensors.items() if is_inexact(array.dtype)}
-        return replace(self.with_tensors(floating), dtype=dtype)
+        converted = {key: convert(array, dtype) for key, array in self.floating.items()}
+        return replace(self.with_tensors(converted), dtype=dtype)

@@ -1,5 +1,6 @@
 """The flow from revisions to a report."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -11,14 +12,13 @@ from opspec.diff.families import Families
 from opspec.diff.faults import new_faults
 from opspec.diff.signatures import changed_signatures
 from opspec.errors import OpspecError
-from opspec.executor.sweep import Plan
+from opspec.executor.plan import Plan
 from opspec.policy import waivers
 from opspec.policy.approvals import settle
 from opspec.policy.loosening import loosenings
 from opspec.policy.model import FILE, Policy, parse_policy
 from opspec.policy.severities import apply_policy
 from opspec.registries import Registry, detect
-from opspec.registries.python import Python
 from opspec.rules import findings
 from opspec.spec.model import Spec
 from opspec.spec.report import Report, Shard
@@ -74,12 +74,16 @@ def judge_specs(base: Spec, head: Spec, policy: Policy) -> Report:
     return _report(changes(base, head), base, head, policy, {})
 
 
-def run(tree: Tree, settings: Settings, *, with_tests: bool = False) -> tuple[Report, Spec]:
+def run(tree: Tree, settings: Settings, *, change: Range | None = None, whole: bool = False) -> tuple[Report, Spec]:
+    """With a `change`, only the ops that it touches are run."""
     tree = settings.readable(tree)
     registry, plan = settings.registry(tree), settings.plan
-    if not isinstance(registry, Python):
-        raise OpspecError(f"`opspec run` cannot run a {registry.name} registry; it runs Python libraries")
-    spec, coverage = registry.run(tree, with_tests=with_tests)
+    if (
+        change
+        and (touched := registry.touched(settings.readable(change.base), settings.readable(change.head))) is not None
+    ):
+        plan = dataclasses.replace(plan, ops=sorted(touched), may_lack=True)
+    spec, coverage = registry.run(tree, plan, whole=whole)
     nothing = Spec(opspec=1, registry=spec.registry)
     report = _report(new_faults(Families(nothing, spec), nothing, spec), nothing, spec, settings.policy, {})
     shard = Shard(*plan.shard, tuple(sorted(set(plan.devices)))) if plan.shard[1] > 1 else None

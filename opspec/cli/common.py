@@ -13,7 +13,7 @@ import click
 from opspec.errors import OpspecError
 
 if TYPE_CHECKING:
-    from opspec.executor.sweep import Progress
+    from opspec.executor.plan import Progress
     from opspec.trees.cache import Cache
 
 repo_option = click.option(

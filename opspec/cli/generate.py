@@ -55,7 +55,7 @@ def _from_build(python: str | None) -> "Spec":
 
 def _from_source(revision: str | None, repo: Path, run_code: bool | None, python: str | None, no_cache: bool) -> "Spec":
     from opspec import gate
-    from opspec.executor.sweep import Plan
+    from opspec.executor.plan import Plan
     from opspec.policy.model import FILE, parse_policy
     from opspec.trees.repository import Repository
     from opspec.trees.revisions import resolve_revision, text_at

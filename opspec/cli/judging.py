@@ -33,7 +33,7 @@ class Judge:
 
     def judge(self, change: "Range", policy: "Policy | None" = None) -> "Report":
         from opspec import gate
-        from opspec.executor.sweep import Plan
+        from opspec.executor.plan import Plan
 
         policy = policy or self.given_policy() or gate.policy_of(change)
         with common.opened_cache(self.no_cache) as cache, common.progress_bar() as progress:

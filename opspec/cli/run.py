@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from opspec.cli.common import progress_bar, python_option, read_file, repo_option
+from opspec.cli.common import cache_option, opened_cache, progress_bar, python_option, read_file, repo_option
 from opspec.cli.output import Outputs, emit_spec, report_options
 from opspec.errors import OpspecError
 
@@ -24,6 +24,7 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str) -> tup
 @click.command(short_help="Execute the kernels and check them.")
 @click.argument("revision", required=False, metavar="[REV]")
 @click.option("--op", "ops", multiple=True, metavar="NAME", help="Run only this op; may be repeated.")
+@click.option("--changed", metavar="BASE..HEAD", help="Run only the ops that this change touches.")
 @click.option("--case", metavar="NAME", help="Run only the cases of this name.")
 @click.option("--device", "devices", multiple=True, type=click.Choice(["cpu", "gpu"]), help="[default: all present]")
 @click.option("--shard", default="1/1", callback=_shard, metavar="I/N", help="Run the Ith of N parts of the ops.")
@@ -36,21 +37,35 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str) -> tup
 @report_options
 @repo_option
 @python_option
-def run(revision: str | None, spec_file: Path | None, outputs: Outputs, repo: Path, **plan: Any) -> None:
-    """Run the ops of REV, by default the work tree. This runs the repository's code."""
+@cache_option
+def run(
+    revision: str | None,
+    ops: tuple[str, ...],
+    changed: str | None,
+    spec_file: Path | None,
+    outputs: Outputs,
+    repo: Path,
+    no_cache: bool,
+    **plan: Any,
+) -> None:
+    """Run the ops of REV, by default the work tree or the head of --changed. This runs the repository's code."""
+    if ops and changed:
+        raise click.UsageError("--op and --changed both choose the ops; give one of them")
 
     def work() -> "Report":
         from opspec import gate
-        from opspec.executor.sweep import Plan
+        from opspec.executor.plan import Plan
         from opspec.policy.model import FILE, parse_policy
         from opspec.trees.repository import Repository
-        from opspec.trees.revisions import resolve_revision
+        from opspec.trees.revisions import resolve_range, resolve_revision
 
-        tree = resolve_revision(Repository(repo), revision)
-        with progress_bar() as progress:
+        repository = Repository(repo)
+        change = resolve_range(repository, changed) if changed is not None else None
+        tree = change.head if change and revision is None else resolve_revision(repository, revision)
+        with progress_bar() as progress, opened_cache(no_cache) as cache:
             policy = parse_policy(tree.text_of(FILE))
-            settings = gate.Settings(policy=policy, run_code=True, plan=Plan(**plan, progress=progress))
-            report, spec = gate.run(tree, settings, with_tests=spec_file is not None)
+            settings = gate.Settings(cache, policy, run_code=True, plan=Plan(ops or None, **plan, progress=progress))
+            report, spec = gate.run(tree, settings, change=change, whole=spec_file is not None)
         if spec_file:
             emit_spec(spec, None, spec_file)
         return report

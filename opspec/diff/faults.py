@@ -4,15 +4,31 @@ from collections.abc import Iterator
 
 from opspec.diff.changes import FaultAdded
 from opspec.diff.families import Families
-from opspec.spec.model import Spec
+from opspec.spec.model import Fault, Observation, Spec
 
 
 def new_faults(families: Families, base: Spec, head: Spec) -> Iterator[FaultAdded]:
-    """On a device that the base was never run on, an old op's fault may be old too."""
-    known = {(seen.op, seen.device, f.rule, f.subject) for seen in base.observations for f in seen.faults}
-    devices = {seen.device for seen in base.observations}
+    """Where the base had a kernel that was not run, an old op's fault may be old too."""
+    before = {(seen.op, seen.device): seen for seen in base.observations}
+    devices, kernels = {device for _, device in before}, {(kernel.name, kernel.device) for kernel in base.kernels}
     for seen in head.observations:
-        for family in families.named(seen.op)[:1]:
-            for fault in seen.faults if seen.device in devices or not family.base else ():
-                if (seen.op, seen.device, fault.rule, fault.subject) not in known:
-                    yield FaultAdded(family, seen.device, fault, head.revision)
+        old = before.get((seen.op, seen.device))
+        not_run = old is None and (seen.device not in devices or (seen.op, seen.device) in kernels)
+        for family in sorted(families.named(seen.op), key=lambda family: family.chief.name != seen.op)[:1]:
+            for fault in () if not_run and family.base else _new(old or Observation(seen.op, seen.device), seen):
+                yield FaultAdded(family, seen.device, fault, head.revision)
+
+
+def _new(old: Observation, new: Observation) -> Iterator[Fault]:
+    for fault in new.faults:
+        if not any(_covers(known, fault) for known in old.faults):
+            yield fault
+    reported = {fault.dtype for fault in new.faults if fault.rule == "kernel-crash"}
+    if lost := sorted(set(old.dtypes) & set(new.refused) - reported):
+        yield Fault("kernel-crash", f"It still declares {', '.join(lost)}, in which the base ran, but no case runs")
+
+
+def _covers(known: Fault, fault: Fault) -> bool:
+    """A fault that was recorded without its check or dtype stands for all."""
+    same_place = known.check in (None, fault.check) and known.dtype in (None, fault.dtype)
+    return same_place and (known.rule, known.subject) == (fault.rule, fault.subject)

@@ -5,13 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opspec.cases import Tensors, is_inexact
+from opspec.cases import Case, Tensors, is_inexact
 
-TOLERANCES = {"float16": 2e-2, "float32": 1e-4, "complex64": 1e-4, "float64": 1e-8, "complex128": 1e-8}
+TOLERANCES = {"bfloat16": 1e-1, "float16": 2e-2, "float32": 1e-4, "float64": 1e-8}
+TOLERANCES |= {"complex64": TOLERANCES["float32"], "complex128": TOLERANCES["float64"]}
 
 # Values that cancel to nearly zero still carry the rounding of the terms that made them.
 _SMALLEST_SCALE = 1e-2
 _MOMENT_SIGMAS = 6
+
+
+def tolerance_of(case: Case) -> float | None:
+    """The tolerance for a case whose arrays do not show their dtype."""
+    return TOLERANCES["bfloat16"] if case.dtype == "bfloat16" else None
 
 
 def element(key: str, shape: tuple[int, ...], flat_index: int) -> str:

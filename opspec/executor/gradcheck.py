@@ -36,6 +36,9 @@ class Verdict:
     wrong: str | None = None
     checked: bool = True
     remark: str | None = None
+    step: NDArray[Any] | None = None  # A move of the input along which the gradient is wrong.
+    gap: float = 0  # By how much it is wrong over that move.
+    flat: bool = False  # Whether the move changes no output.
 
 
 def signs(rng: np.random.Generator, shape: tuple[int, ...]) -> Vector:
@@ -200,7 +203,7 @@ class _Check:
         kinks = acquittals = 0
         while remaining is not None and acquittals < _MAX_ACQUITTALS and (at := self._suspect(remaining)) is not None:
             if isinstance(finding := self._examine(at), float):
-                return Verdict(self._describe(key, at, float(self._gradient[at]), finding))
+                return self._conviction(key, at, float(self._gradient[at]), finding)
             kinks, acquittals = kinks + (finding == "rough"), acquittals + (finding == "right")
             remaining = remaining[remaining != at] if kinks <= _MAX_KINKS else None
         if remaining is None or kinks == self._x.size:
@@ -211,8 +214,12 @@ class _Check:
             )
         return Verdict(remark=f"some elements of {key} lie at kinks" if kinks else None)
 
-    def _describe(self, key: str, at: int, claimed: float, measured: float) -> str:
+    def _conviction(self, key: str, at: int, claimed: float, measured: float) -> Verdict:
         parts = 2 if self._like.dtype.kind == "c" else 1
         which = ("the real part of ", "the imaginary part of ")[at % 2] if parts == 2 else ""
         place = element(key, self._like.shape, at // parts)
-        return f"{which}the gradient of {place} is {claimed:.9g}, but differences give {measured:.9g}"
+        length, step = float(f"{self._step * self._sizes[at]:.0e}"), np.zeros_like(self._like)
+        step.flat[at // parts] = length * 1j if at % parts else length
+        gap = abs(claimed - measured) if np.isfinite(claimed) else 1
+        message = f"{which}the gradient of {place} is {claimed:.9g}, but differences give {measured:.9g}"
+        return Verdict(message, step=step, gap=gap * length, flat=not measured)

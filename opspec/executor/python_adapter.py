@@ -1,12 +1,12 @@
 """An op of `opspec.library` as the checks see it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
-from opspec.cases import Case, Tensors, flatten, is_inexact, nest, slot_of
-from opspec.executor.subject import Mode, Result
+from opspec.cases import Case, Tensors, flatten, in_order, is_inexact, nest, slot_of
+from opspec.executor.subject import Mode, Result, Subject
 from opspec.library.declaration import Op
 from opspec.library.devices import Device
 from opspec.library.program import Program
@@ -15,16 +15,14 @@ from opspec.library.saved import Saved, shapes_of
 _MEMBERS = 11  # Enough for names to sort in another order than their members.
 
 
-class PythonOp:
+class PythonOp(Subject):
     def __init__(self, op: Op, devices: Mapping[str, Device]) -> None:
         self.name, self.random, self.precision_listed = op.name, op.random, op.precision_listed
-        self.keeps: Sequence[str] | None = None if op.maker == "none" else op.keeps
+        self.keeps = None if op.maker == "none" else op.keeps
         self._op, self._devices = op, devices
 
     def dtypes(self, device: str) -> list[str]:
-        """Narrow ones last, so that a fault in all is reported where it is clearest."""
-        usable = [dtype for dtype in self._op.dtypes(device) if hasattr(self._devices[device].xp, dtype)]
-        return sorted(usable, key=lambda dtype: (dtype != "float64", -np.dtype(dtype).itemsize))
+        return in_order(dtype for dtype in self._op.dtypes(device) if hasattr(self._devices[device].xp, dtype))
 
     def cases(self, rng: np.random.Generator) -> list[Case]:
         if "cases" in self._op.parts:

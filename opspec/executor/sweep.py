@@ -1,56 +1,49 @@
 """Running many ops in a pool, and summing up what they showed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from msgspec.structs import replace
-
-from opspec.errors import OpspecError
+from opspec.errors import OpspecError, unknown_name
+from opspec.executor.plan import Plan, Progress
 from opspec.executor.pool import Pool
-from opspec.executor.protocol import CaseDone, Died, Done, Failed, RunOp, Started
+from opspec.executor.protocol import CaseDone, Died, Done, Failed, Flaw, RunOp, Started
 from opspec.spec.model import Fault, Observation, Op
 from opspec.spec.report import Coverage
 
 DEVICES = ("cpu", "gpu")
 
-Progress = Callable[[int, int], None]  # How many are done, of how many.
+_MAX_DEATHS = 60  # In one case.
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What to run and how. No `devices` means those that are present, and no `ops` all of them."""
-
-    ops: Sequence[str] = ()
-    devices: Sequence[str] = ()
-    case: str | None = None
-    shard: tuple[int, int] = (1, 1)
-    seed: int = 0
-    jobs: int | None = None
-    timeout: float = 120
-    python: str | None = None
-    progress: Progress = lambda done, total: None
+def chosen(known: Iterable[str], plan: Plan) -> list[str]:
+    """The ops that the plan asks for."""
+    names = set(known)
+    if unknown := [name for name in plan.ops or () if name not in names and not plan.may_lack]:
+        raise OpspecError(unknown_name("op", unknown[0], names) if names else f"there is no op {unknown[0]!r}")
+    return sorted(names if plan.ops is None else names.intersection(plan.ops))[plan.shard[0] - 1 :: plan.shard[1]]
 
 
 def sweep(
-    pool: Pool, ops: Sequence[Op], absent: dict[str, str], plan: Plan
+    pool: Pool, ops: Sequence[Op], absent: dict[str, str], plan: Plan, briefs: Mapping[str, object] | None = None
 ) -> tuple[list[Observation], list[Coverage]]:
-    """`absent` says why each missing device is missing."""
+    """`absent` says why each missing device is missing. A brief that is a string says why its op is not run."""
     if lacking := [device for device in plan.devices if device in absent]:
         raise OpspecError(f"--device {lacking[0]} was asked for, but {absent[lacking[0]]}")
-    by_name = {op.name: op for op in ops}
-    if unknown := [name for name in plan.ops if name not in by_name]:
-        raise OpspecError(f"there is no op {unknown[0]}; the ops are {', '.join(sorted(by_name))}")
-    names = sorted(set(plan.ops or by_name))[plan.shard[0] - 1 :: plan.shard[1]]
-    pairs = [(name, device) for name in names for device in dict.fromkeys(plan.devices or DEVICES)]
-    done = _run(pool, [RunOp(*pair, plan.seed, plan.case) for pair in pairs if pair[1] not in absent], plan.progress)
+    briefs, by_name = briefs or {}, {op.name: op for op in ops}
+    pairs = [(name, device) for name in by_name for device in dict.fromkeys(plan.devices or DEVICES)]
+    obstacles = {(n, d): why for n, d in pairs if isinstance(why := absent.get(d, briefs.get(n)), str)}
+    tasks = [RunOp(n, d, plan.seed, plan.case, briefs.get(n)) for n, d in pairs if (n, d) not in obstacles]
+    done = _run(pool, tasks, plan.progress)
     if plan.case is not None and not any(done.values()):
         raise OpspecError(f"no op that was run has a case {plan.case}")
-    observations = [_observe(by_name[n], d, done[n, d], plan) for n, d in pairs if d not in absent]
+    observations = [_observe(by_name[task.op], task.device, done[task.op, task.device], plan) for task in tasks]
     coverage = [
-        Coverage(n, d, False, False, absent[d]) if d in absent else _cover(by_name[n], d, done[n, d]) for n, d in pairs
+        Coverage(n, d, False, False, obstacles[n, d]) if (n, d) in obstacles else _cover(by_name[n], d, done[n, d])
+        for n, d in pairs
     ]
-    return [seen for seen in observations if seen.dtypes or seen.faults], coverage
+    tried = {pair for pair, cases in done.items() if any(case.name or case.faults for case in cases)}
+    return [seen for seen in observations if (seen.op, seen.device) in tried], coverage
 
 
 def _run(pool: Pool, tasks: list[RunOp], progress: Progress) -> dict[tuple[str, str], list[CaseDone]]:
@@ -68,30 +61,46 @@ def _run(pool: Pool, tasks: list[RunOp], progress: Progress) -> dict[tuple[str, 
         elif isinstance(reply, CaseDone):
             done[key].append(reply)
             current.pop(key, None)
-        elif isinstance(reply, Died):
-            case = current.pop(key, None)
-            rule, message = "kernel-timeout" if reply.hung else "kernel-crash", reply.why[0].upper() + reply.why[1:]
-            done[key].append(CaseDone(case or "", False, (Fault(rule, message, None, case, task.seed),)))
-            if case is not None:  # Another worker takes the cases that are left.
-                pool.add(replace(task, skip=tuple(result.name for result in done[key])))
-                continue
+        elif isinstance(reply, Died) and (again := _after_death(task, reply, current.pop(key, None), done[key])):
+            pool.add(again)
+            continue
         if isinstance(reply, Done | Died):
             finished += 1
             progress(finished, len(tasks))
     return done
 
 
+def _after_death(task: RunOp, death: Died, case: str | None, done: list[CaseDone]) -> RunOp | None:
+    """The task that takes over. If the fatal call is known, the case is checked again around it."""
+    fatal = {call: known for call, known in task.fatal.items() if call.startswith(f"{case} ")}
+    if case is not None and death.during and death.during not in fatal and len(fatal) < _MAX_DEATHS:
+        fatal[death.during] = death
+    else:
+        rule, message = "kernel-timeout" if death.hung else "kernel-crash", death.why[0].upper() + death.why[1:]
+        done.append(CaseDone(case or "", False, (Flaw(rule, message, None, case, task.seed),)))
+    if case is None:
+        return None
+    return replace(task, skip=tuple(d.name for d in done), ran=tuple(d.name for d in done if d.counts), fatal=fatal)
+
+
 def _observe(op: Op, device: str, done: list[CaseDone], plan: Plan) -> Observation:
-    first = {(fault.rule, fault.subject): fault for case in reversed(done) for fault in reversed(case.faults)}
+    first: dict[object, Fault] = {}
+    for flaw in (flaw for case in done for flaw in case.faults):
+        script = flaw.scripts[-1] if flaw.scripts else None
+        fault = Fault(flaw.rule, flaw.message, flaw.subject, flaw.case, flaw.seed, flaw.check, flaw.dtype, script)
+        first.setdefault((fault.rule, fault.subject, fault.check, fault.dtype), fault)
     faults = sorted(first.values(), key=lambda fault: (fault.rule, fault.subject or ""))
     read = {slot for case in done for slot in case.read}
     needs = tuple(slot.name for slot in (*op.inputs, *op.outputs) if slot.name in read)
-    if not faults and plan.case is None:  # A backward that broke off, or one case alone, may not have read all.
+    # A backward that broke off, or one case alone, may not have read all; and a higher order may read more.
+    if all(fault.rule == "input-unchecked" for fault in faults) and plan.case is None and op.grad.highest == 1:
         faults += _unused(op, needs, done, plan.seed)
+    dtypes = {dtype for case in done for dtype in case.dtypes}
     return Observation(
         op.name,
         device,
-        dtypes=tuple(sorted({dtype for case in done if case.counts for dtype in case.dtypes})),
+        dtypes=tuple(sorted(dtypes)),
+        refused=tuple(sorted({dtype for case in done for dtype in case.refused} - dtypes)),
         shapes=tuple({"case": case.name, "outputs": case.shapes} for case in done if case.counts),
         needs=needs,
         faults=tuple(faults),
@@ -102,18 +111,22 @@ def _unused(op: Op, needs: tuple[str, ...], done: list[CaseDone], seed: int) -> 
     unused = [slot for slot in op.grad.keeps if slot not in needs and any(slot in case.sizes for case in done)]
     if unused:
         wasted, case = max((sum(case.sizes.get(slot, 0) for slot in unused), case.name) for case in done)
+        script = next((case.unread_scripts[unused[0]] for case in done if unused[0] in case.unread_scripts), None)
         keeps = ", ".join(f'"{slot}"' for slot in op.grad.keeps if slot not in unused)
         message = f"The backward keeps {', '.join(unused)} unread, which is {wasted:,} bytes in the case {case}"
-        yield Fault("keeps-unused", f"{message}; write keeps=[{keeps}]", ", ".join(unused), None, seed)
+        advice = "" if script else f"; write keeps=[{keeps}]"
+        yield Fault("keeps-unused", message + advice, ", ".join(unused), None, seed, script=script)
 
 
 def _cover(op: Op, device: str, done: list[CaseDone]) -> Coverage:
-    ran, grad_checked = any(case.counts for case in done), any(case.grad_checked for case in done)
+    dtypes, grad_checked = {dtype for case in done for dtype in case.dtypes}, any(case.grad_checked for case in done)
     remarks = list(dict.fromkeys(remark for case in done for remark in case.remarks))
     broke = [f.case for case in done for f in case.faults if f.rule in ("kernel-crash", "kernel-timeout") and f.case]
     remarks += [f"the case {case} did not finish" for case in dict.fromkeys(broke)]
-    if not ran:
-        remarks = remarks or ["no valid case ran"]
+    if not dtypes:
+        remarks = [*(case.refusal for case in done if case.refusal), *remarks, "no valid case ran"][:1]
     elif not grad_checked:
-        remarks = ["it has no backward"] if op.grad.maker == "none" else remarks or ["no case has a gradient"]
-    return Coverage(op.name, device, ran, grad_checked, "; ".join(remarks) or None)
+        remarks = ["it has no backward", *remarks] if op.grad.maker == "none" else remarks or ["no case has a gradient"]
+    if dtypes and (refused := sorted({dtype for case in done for dtype in case.refused} - dtypes)):
+        remarks.append(f"it declares {', '.join(refused)}, in which no case ran")
+    return Coverage(op.name, device, bool(dtypes), grad_checked, "; ".join(remarks) or None)

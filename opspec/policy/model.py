@@ -9,9 +9,9 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 
 from opspec.errors import unknown_name
-from opspec.policy.typed_yaml import Clean, Document
 from opspec.rules import RULES
 from opspec.spec.model import Record
+from opspec.spec.typed_yaml import Clean, Document
 
 FILE = "opspec.yaml"
 T = TypeVar("T")

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from opspec.diff.changes import WaiverUnused
 from opspec.errors import OpspecError
-from opspec.policy.typed_yaml import Clean, Document
 from opspec.spec.model import Record, Source
 from opspec.spec.report import Finding, Report, Waived
+from opspec.spec.typed_yaml import Clean, Document
 
 FOLDER = ".opspec/waivers"
 MAX_REASON = 2000

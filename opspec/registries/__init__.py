@@ -3,10 +3,11 @@
 from typing import Protocol
 
 from opspec.errors import OpspecError
-from opspec.executor.sweep import Plan
+from opspec.executor.plan import Plan
 from opspec.registries.paddle import Paddle
 from opspec.registries.python import Python
 from opspec.spec.model import Spec
+from opspec.spec.report import Coverage
 from opspec.trees.cache import Cache
 from opspec.trees.tree import Tree
 
@@ -23,6 +24,12 @@ class Registry(Protocol):
 
     def read_changed(self, base: Tree, head: Tree) -> tuple[Spec, Spec]:
         """Enough of both specs to give the findings that the whole ones would."""
+
+    def touched(self, base: Tree, head: Tree) -> set[str] | None:
+        """The ops whose results a change can alter. None stands for all."""
+
+    def run(self, tree: Tree, plan: Plan, *, whole: bool) -> tuple[Spec, list[Coverage]]:
+        """The spec with its observations. Unless it must be `whole`, it need hold only the ops with faults."""
 
 
 def detect(cache: Cache, plan: Plan, named: str | None, *trees: Tree) -> Registry:

@@ -10,6 +10,7 @@ from opspec.reports.wording import (
     counted,
     is_commit,
     printable,
+    shown_script,
     sides,
     standing,
     tally,
@@ -106,7 +107,7 @@ class _Page:
 
         ops = names(findings) - names(but)
         lines = [
-            f"{sign} " + printable(text).replace("`", "'").replace("<!--", "< !--")
+            f"{sign} {_inert(text)}"
             for signature in self._report.signatures
             if signature.op in ops
             for sign, text in (("-", signature.before), ("+", signature.after))
@@ -121,6 +122,7 @@ class _Page:
             f"- To reproduce the fault in {code(f.op or '')}: {code(f.reproduce)}" for f in pending if f.reproduce
         ]
         parts = ["**What to do**\n\n" + "".join(f"{line}\n" for line in dict.fromkeys(lines))] * bool(lines)
+        parts += [_script(finding, finding.script) for finding in pending if finding.script]
         if waivable := [finding for finding in pending if can_be_waived(finding, self._report)]:
             parts.append(folded("If it is meant, commit a waiver", "".join(_waive_lines(waivable))))
         return "\n".join(parts)
@@ -132,6 +134,18 @@ class _Page:
             ran, checked = sum(row.ran for row in rows), sum(row.grad_checked for row in rows)
             lines.append(f"On {code(device)}, {ran} of {len(rows)} ops ran, {checked} with their gradient checked.\n")
         return "\n".join(lines)
+
+
+def _script(finding: Finding, script: str) -> str:
+    lines = [_inert(line) for line in shown_script(script)]
+    return folded(
+        "A script that shows a fault", f"{code(finding.rule)} in {code(finding.op or '')}\n\n{fenced('python', lines)}"
+    )
+
+
+def _inert(text: str) -> str:
+    """A line that can neither end a fence nor pass for the comment's marker."""
+    return printable(text).replace("`", "'").replace("<!--", "< !--")
 
 
 def _waive_lines(findings: Sequence[Finding]) -> Iterator[str]:

@@ -6,7 +6,16 @@ from itertools import groupby
 
 from click import style
 
-from opspec.reports.wording import can_be_waived, printable, sides, standing, tally, urgency, waive_command
+from opspec.reports.wording import (
+    can_be_waived,
+    printable,
+    shown_script,
+    sides,
+    standing,
+    tally,
+    urgency,
+    waive_command,
+)
 from opspec.spec.report import Finding, Report
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "blue", "fail": "red", "pass": "green"}
@@ -36,6 +45,8 @@ def _group(findings: list[Finding], report: Report) -> Iterator[str]:
             yield f"    {printable(finding.message + dialects)}"
             if finding.reproduce:
                 yield f"    reproduce: {printable(finding.reproduce)}"
+            if finding.script:
+                yield from (f"      | {printable(line)}" for line in shown_script(finding.script))
             yield from (f"    {name}: {printable(text)}" for name, text in standing(finding))
             if can_be_waived(finding, report):
                 yield f"    if it is meant: {printable(waive_command(finding.fingerprint))}"

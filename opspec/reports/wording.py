@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from opspec.spec.report import SEVERITIES, Finding, Report
 
+_LONGEST_SCRIPT = 6000
+
 
 def printable(text: str) -> str:
     """Text from a repository, kept from moving the cursor, starting a line or giving a CI runner a command."""
@@ -57,6 +59,12 @@ def standing(finding: Finding) -> Iterator[tuple[str, str]]:
 def can_be_waived(finding: Finding, report: Report) -> bool:
     """Waivers are read from a repository, so not for two spec files or a run of one revision."""
     return finding.fails and not finding.waiver and not finding.owners and is_commit(report.base)
+
+
+def shown_script(script: str) -> list[str]:
+    if len(script) > _LONGEST_SCRIPT:
+        return ["# The script is long because of its data. It is in the YAML and JSON reports."]
+    return script.splitlines()
 
 
 def waive_command(fingerprint: str) -> str:

@@ -58,4 +58,5 @@ def _finding(rule: Rule, hits: list[Hit]) -> Finding:
         fingerprint=digest(rule.id, name, hit.key, hit.values),
         status="open",
         reproduce=hit.reproduce,
+        script=hit.script,
     )

@@ -23,6 +23,7 @@ def _register(name: str, severity: Severity, *, why: str, fix: str, example: str
             subject=fault.subject,
             key=(change.device, fault.subject),
             reproduce=shlex.join(map(str, command + [f"--case={fault.case}"] * bool(fault.case))),
+            script=fault.script,
         )
 
 
@@ -55,6 +56,13 @@ _register(
     example="The backward reads a tensor that is not in `keeps`, or only graph mode refuses a bad axis.",
 )
 _register(
+    "infer-mismatch",
+    "error",
+    why="The rest of a graph is built on a shape or a dtype that the kernel does not give.",
+    fix="Mend the inference; a size that only the kernel knows is -1.",
+    example="An op whose output size depends on its data is inferred to keep its input's shape.",
+)
+_register(
     "kernel-crash",
     "error",
     why="The op fails on input that it should take.",
@@ -69,9 +77,16 @@ _register(
     example="A loop that does not end.",
 )
 _register(
+    "input-unchecked",
+    "note",
+    why="The input may be invalid, but then it should be refused with a message.",
+    fix="Check the arguments before the kernel uses them.",
+    example="The forward divides by the size of an empty input.",
+)
+_register(
     "keeps-unused",
     "note",
     why="Those tensors stay in memory until the backward has run.",
-    fix="Keep only what the backward reads; `saved.shape(...)` needs no tensor.",
+    fix="Keep only what the backward reads. For a shape, use `saved.shape(...)`, or `no_need_buffer` in op YAML.",
     example='`keeps=["X", "Out"]` on a backward that reads only `Out`.',
 )

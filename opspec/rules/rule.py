@@ -30,6 +30,7 @@ class Hit:
     values: object = None
     in_base: bool = False
     reproduce: str | None = None
+    script: str | None = None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from string import Template
 
 from opspec.errors import OpspecError
-from opspec.executor.sweep import Plan
+from opspec.executor.plan import Plan
 from opspec.policy.model import FILE, parse_policy
 from opspec.registries import Registry, detect
 from opspec.trees.cache import Cache

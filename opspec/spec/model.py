@@ -150,6 +150,9 @@ class Fault(Record, frozen=True):
     subject: str | None = None
     case: str | None = None
     seed: int = 0
+    check: str | None = None
+    dtype: str | None = None
+    script: str | None = None
 
 
 class Observation(Record, frozen=True):
@@ -158,6 +161,7 @@ class Observation(Record, frozen=True):
     op: str
     device: str
     dtypes: tuple[str, ...] = ()
+    refused: tuple[str, ...] = ()
     shapes: tuple[Any, ...] = ()
     needs: tuple[str, ...] = ()
     faults: tuple[Fault, ...] = ()

@@ -36,6 +36,7 @@ class Finding(Record, frozen=True, kw_only=True):
     fingerprint: str
     status: Literal["open", "waived", "approved"]
     reproduce: str | None = None
+    script: str | None = None
     experimental: bool = False
     owners: tuple[str, ...] = ()
     waiver: Waived | None = None

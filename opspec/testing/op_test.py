@@ -10,6 +10,7 @@ import numpy as np
 
 from opspec.cases import Case, flatten, is_inexact, slot_of
 from opspec.executor.checks import Checks
+from opspec.executor.gradients import check_gradients
 from opspec.executor.python_adapter import PythonOp
 from opspec.library.declaration import REGISTRY, Op, OpError
 from opspec.library.devices import present
@@ -148,7 +149,7 @@ class OpTest(unittest.TestCase):
         for checks, subject, case in self._checks():
             if not wanted or not set(subject.differentiable(case)).issuperset(wanted):
                 raise OpError(op.name, f"check_grad needs inputs that have a gradient, and was given {names}")
-            checks.gradients(case, wanted, of)
+            check_gradients(checks, case, wanted, of)
             if not checks.evidence.faults and not checks.evidence.grad_checked:
                 self.fail(f"op {op.name}: no gradient could be checked: {'; '.join(checks.evidence.remarks)}")
 

@@ -99,8 +99,7 @@ class Tree:
         return files.text(path) if files.blobs else None
 
     def export(self, folder: Path) -> None:
-        """Write the tree into a new folder, as plain files."""
-        folder.mkdir()
+        """Write the tree into a folder, as plain files."""
         for path, content in self.repo.blobs(self.files(bool)).items():
             if {"", ".", "..", ".git"} & set(path.lower().split("/")):
                 raise OpspecError(f"the path {path} would lead out of the tree")

@@ -1,8 +1,12 @@
 """Reads PaddlePaddle's ops and op tests from source."""
 
+from msgspec.structs import replace
+
+from opspec.executor.plan import Plan
 from opspec.registries.paddle.narrowing import narrow
-from opspec.registries.paddle.revision import Revision, Shelves
+from opspec.registries.paddle.revision import Revision, Selection, Shelves
 from opspec.spec.model import Spec
+from opspec.spec.report import Coverage
 from opspec.trees.cache import Cache
 from opspec.trees.tree import Tree
 
@@ -35,3 +39,16 @@ class Paddle:
         before, after = self._revision(base), self._revision(head)
         selection = narrow(before, after)
         return before.spec(selection), after.spec(selection)
+
+    def touched(self, base: Tree, head: Tree) -> set[str]:
+        from opspec.registries.paddle.touched import touched_ops
+
+        return touched_ops(self._revision(base), self._revision(head))
+
+    def run(self, tree: Tree, plan: Plan, *, whole: bool) -> tuple[Spec, list[Coverage]]:
+        from opspec.registries.paddle.running import run_kernels
+
+        revision = self._revision(tree)
+        observations, coverage = run_kernels(revision, plan)
+        selection = revision.everything() if whole else Selection({seen.op for seen in observations if seen.faults})
+        return replace(revision.spec(selection), observations=tuple(observations)), coverage

@@ -20,6 +20,10 @@ _MAX_ORDER = 8
 _MAKER_RANK = {"none": 0, "custom": 1, "default": 2}
 
 
+def _backward_name(entry: Entry) -> str:
+    return next(iter(entry.string("backward").replace(",", " ").split()), "")
+
+
 class Ops:
     """Ops are looked up by their fluid name, which an op that has no fluid dialect has too."""
 
@@ -184,16 +188,24 @@ class Ops:
         found = reversed(self.yaml.of_kind(role.prefix + name.removesuffix("_"), "backward"))
         return max(found, key=lambda p: (p[0].group == role.group, dialect in p[0].dialects), default=None)
 
+    def backwards(self, role: Role, entry: Entry, dialect: str) -> list[Entry]:
+        """The entries of each derivative that is defined and can be read."""
+        found: list[Entry] = []
+        with contextlib.suppress(Unreadable):
+            while len(found) < _MAX_ORDER and (placed := self._backward(_backward_name(entry), dialect, role)):
+                found.append(entry := placed[1])
+        return found
+
     def _yaml_grad(self, op: Op, signature: Signature, role: Role, entry: Entry) -> Grad:
         if op.dialect == "fluid" and role.group == "sparse":
             return Grad("none")  # Paddle registers these protos with the empty grad maker.
         keeps: list[str] = []
         order, dangling = 0, []
-        while order < _MAX_ORDER and (names := entry.string("backward").replace(",", " ").split()):
-            placed = self._backward(names[0], op.dialect, role)
+        while order < _MAX_ORDER and (name := _backward_name(entry)):
+            placed = self._backward(name, op.dialect, role)
             order += 1
             if placed is None:
-                dangling.append(names[0])
+                dangling.append(name)
                 break
             entry = placed[1]
             if order == 1:

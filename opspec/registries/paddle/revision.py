@@ -63,7 +63,7 @@ class Selection:
 
 class Revision:
     def __init__(self, tree: Tree, shelves: Shelves) -> None:
-        self._revision, self._shelves = tree.revision, shelves
+        self.tree, self._shelves = tree, shelves
         cpp = CppOps(tree, shelves.scans, shelves.ops, shelves.op_names)
         self.ops = Ops(cpp, YamlIndex(tree, lambda name: name in cpp.homes))
         self.core = bool(cpp.files.blobs) or any(path.endswith(".yaml") for path in self.ops.yaml.files.blobs)
@@ -124,7 +124,7 @@ class Revision:
         return Spec(
             opspec=1,
             registry="paddle",
-            revision=self._revision,
+            revision=self.tree.revision,
             default_grad_ops=tuple(op.name for op in ops if op.grad.maker == "default"),
             ops=tuple(ops),
             kernels=tuple(sorted(kernels, key=lambda kernel: (kernel.name, kernel.device))),

@@ -1,6 +1,7 @@
 """The signature that an op YAML entry writes down."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -105,17 +106,22 @@ def parse_outputs(text: str) -> list[tuple[str, bool]]:
 
 
 def kept_positions(backward: Entry, signature: Signature | None) -> tuple[list[int], list[int]]:
-    """Which inputs and outputs of the forward op a backward entry reads. Its `forward` may rename them."""
+    """Which inputs and outputs of the forward op a backward entry reads."""
     read = {slot.name for slot in read_signature(backward).inputs} - names_in(backward.string("no_need_buffer"))
-    inputs = [slot.name for slot in signature.inputs] if signature else []
-    outputs = [slot.name for slot in signature.outputs] if signature else []
-    if forward := _FORWARD.fullmatch(backward.string("forward")):
-        inputs = re.findall(r"Tensor\b[^\w,]*(\w+)", forward[1])[: len(inputs)]
-        outputs = re.findall(r"(?:Tensor|SelectedRows)\b[\s\[\]]*(?:\(\s*(\w+))?", forward[2])[: len(outputs)]
-    return (
-        [at for at, name in enumerate(inputs) if name in read],
-        [at for at, name in enumerate(outputs) if (name or "out") in read],
-    )
+    inputs, outputs = forward_names(backward, *((signature.inputs, signature.outputs) if signature else ((), ())))
+    return [at for at, name in enumerate(inputs) if name in read], [
+        at for at, name in enumerate(outputs) if name in read
+    ]
+
+
+def forward_names(backward: Entry, inputs: Sequence[Slot], outputs: Sequence[Slot]) -> tuple[list[str], list[str]]:
+    """What a backward entry calls the inputs and outputs of the forward op. Its `forward` may rename them."""
+    if not (forward := _FORWARD.fullmatch(backward.string("forward"))):
+        return [slot.name for slot in inputs], [slot.name for slot in outputs]
+    made = re.findall(r"(?:Tensor|SelectedRows)\b[\s\[\]]*(?:\(\s*(\w+))?", forward[2])
+    return re.findall(r"Tensor\b[^\w,]*(\w+)", forward[1])[: len(inputs)], [
+        name or "out" for name in made[: len(outputs)]
+    ]
 
 
 def names_in(text: str) -> set[str]:

@@ -1,17 +1,14 @@
 """A library of ops declared with `opspec.library`. It is read by running it, in workers."""
 
-import contextlib
-import os
 import re
-import sys
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
-from opspec.errors import OpspecError
-from opspec.executor.pool import Pool
-from opspec.executor.protocol import ClassDone, Describe, Described, Died, Failed, RunTests
-from opspec.executor.sweep import Plan, sweep
+import msgspec
+
+from opspec.executor.plan import Plan
+from opspec.executor.pool import Pool, workers
+from opspec.executor.protocol import ClassDone, Died, Failed, RunTests
+from opspec.executor.sweep import chosen, sweep
 from opspec.spec.model import OpTestClass, Spec, Unread, digest
 from opspec.spec.report import Coverage
 from opspec.trees.tree import Files, Tree
@@ -40,17 +37,23 @@ class Python:
         return bool(_sources(tree)[1])
 
     def read(self, tree: Tree) -> Spec:
-        return self.run(tree, with_tests=True)[0]
+        return self.run(tree, self._plan, whole=True)[0]
 
     def read_changed(self, base: Tree, head: Tree) -> tuple[Spec, Spec]:
         return self.read(base), self.read(head)
 
-    def run(self, tree: Tree, *, with_tests: bool) -> tuple[Spec, list[Coverage]]:
+    def touched(self, base: Tree, head: Tree) -> set[str] | None:
+        return None  # Any Python file may bear on any op.
+
+    def run(self, tree: Tree, plan: Plan, *, whole: bool) -> tuple[Spec, list[Coverage]]:
         files, modules = _sources(tree)
-        with self._pool(tree, modules) as pool:
-            library = _describe(pool, tree)
-            observations, coverage = sweep(pool, library.ops, library.absent, self._plan)
-            tests, unread = _run_tests(pool, files) if with_tests and modules else ([], [])
+        with workers(plan, f"{__name__}.worker", modules) as pool:
+            tree.export(pool.folder)
+            described = pool.describe(f"cannot load the library at {tree.revision[:10]}")
+            library = msgspec.convert(described.spec, Spec)
+            names = chosen((op.name for op in library.ops), plan)
+            observations, coverage = sweep(pool, [op for op in library.ops if op.name in names], described.absent, plan)
+            tests, unread = _run_tests(pool, files) if whole and modules else ([], [])
         spec = Spec(
             opspec=1,
             registry=self.name,
@@ -64,32 +67,6 @@ class Python:
         )
         return spec, coverage
 
-    @contextlib.contextmanager
-    def _pool(self, tree: Tree, modules: list[str]) -> Iterator[Pool]:
-        with tempfile.TemporaryDirectory(prefix="opspec-") as folder:
-            export, home = Path(folder).resolve() / "tree", Path(folder) / "home"
-            home.mkdir()
-            tree.export(export)
-            python = self._plan.python or sys.executable
-            # With -P, a folder in the tree cannot stand in for opspec itself.
-            command = [
-                os.path.abspath(python) if os.sep in python else python,
-                "-P",
-                "-m",
-                f"{__name__}.worker",
-                *modules,
-            ]
-            jobs = self._plan.jobs or min(os.cpu_count() or 1, 8)
-            with contextlib.closing(Pool(command, export, home, jobs, self._plan.timeout)) as pool:
-                yield pool
-
-
-def _describe(pool: Pool, tree: Tree) -> Described:
-    reply, *_ = (reply for _, reply in pool.run([Describe()]))
-    if not isinstance(reply, Described):
-        raise OpspecError(f"cannot load the library at {tree.revision[:10]}: {getattr(reply, 'why', '')}")
-    return reply
-
 
 def _run_tests(pool: Pool, files: Files) -> tuple[list[OpTestClass], list[Unread]]:
     """Only files that may hold an `OpTest`: those that name it, or import from another file."""
@@ -99,7 +76,7 @@ def _run_tests(pool: Pool, files: Files) -> tuple[list[OpTestClass], list[Unread
     for task, reply in pool.run(map(RunTests, paths)):
         assert isinstance(task, RunTests)
         if isinstance(reply, ClassDone):
-            tests.append(reply.test)
+            tests.append(msgspec.convert(reply.test, OpTestClass))
         elif isinstance(reply, Failed | Died):
             proof = digest(files.blobs[task.path])
             unread.append(Unread(path=task.path, line=getattr(reply, "line", 1), why=reply.why, digest=proof))

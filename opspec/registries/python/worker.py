@@ -10,14 +10,16 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from opspec.executor.checks import describe
+import msgspec
+
+from opspec.executor.bench import describe
 from opspec.executor.protocol import ClassDone, Describe, Described, Failed, Reply, RunOp, Started, Task
 from opspec.executor.python_adapter import PythonOp
 from opspec.executor.worker import check_op, serve
 from opspec.library import declaration
 from opspec.library.declaration import REGISTRY, place_of
 from opspec.library.devices import find_gpu, present
-from opspec.spec.model import Attr, Grad, GradCheck, Kernel, Op, OpTestClass, Slot, Source, text_digest
+from opspec.spec.model import Attr, Grad, GradCheck, Kernel, Op, OpTestClass, Slot, Source, Spec, text_digest
 from opspec.testing import OpTest
 
 ROOT = Path.cwd()
@@ -94,7 +96,8 @@ def _describe() -> Described:
     ops = [REGISTRY[name] for name in sorted(REGISTRY)]
     kernels = [Kernel(op.name, k.device, tuple(sorted(k.dtypes)), source=_source(k)) for op in ops for k in op.kernels]
     gpu = find_gpu()
-    return Described(tuple(map(_entry, ops)), tuple(kernels), {"gpu": gpu} if isinstance(gpu, str) else {})
+    spec = Spec(opspec=1, registry="python", ops=tuple(map(_entry, ops)), kernels=tuple(kernels))
+    return Described({"gpu": gpu} if isinstance(gpu, str) else {}, msgspec.to_builtins(spec))
 
 
 def _run_tests(path: str) -> Iterator[Reply]:
@@ -115,7 +118,7 @@ def _run_tests(path: str) -> Iterator[Reply]:
             # A test that broke may have been on its way to a check. The demand for one is not a test.
             broke = any(isinstance(test, OpTest) for test, _ in result.errors + result.failures)
             if cls.ledger.op or broke:
-                yield ClassDone(_test_entry(cls, path, name, broke))
+                yield ClassDone(msgspec.to_builtins(_test_entry(cls, path, name, broke)))
 
 
 def _test_entry(cls: type[OpTest], path: str, name: str, broke: bool) -> OpTestClass:
@@ -152,4 +155,4 @@ def _handle(task: Task) -> Iterator[Reply]:
 
 
 if __name__ == "__main__":
-    serve(_handle)
+    serve(lambda: _handle)

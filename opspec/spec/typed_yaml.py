@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NoReturn, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, NoReturn, TypeAlias, TypeVar, get_args, get_origin
 
 import msgspec
 import yaml
@@ -11,6 +11,7 @@ from opspec.errors import OpspecError, unknown_name
 from opspec.spec.documents import compose_yaml
 
 M = TypeVar("M", bound=msgspec.Struct)
+Written: TypeAlias = Any  # Text as it was typed, or lists of it.
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Document:
         return line
 
     def _value(self, node: yaml.Node, kind: Any) -> Any:
+        if kind is Written:
+            return self._written(node)
         origin, parts = get_origin(kind), get_args(kind)
         if type(None) in parts:
             return None if _is_null(node) else self._value(node, parts[0])
@@ -55,6 +58,11 @@ class Document:
             return _scalar(node.value, kind)
         except ValueError as error:
             self._fail(node, str(error))
+
+    def _written(self, node: yaml.Node) -> Any:
+        if isinstance(node, yaml.SequenceNode):
+            return list(map(self._written, node.value))
+        return self._value(node, str)
 
     def _struct(self, node: yaml.Node, model: type[M]) -> M:
         fields = {field.name: field for field in msgspec.structs.fields(model)}

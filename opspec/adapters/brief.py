@@ -1,0 +1,64 @@
+"""What a worker is told of a compiled op."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+CASE_DTYPE = "the case's dtype"  # As the value of an attr.
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An argument or an output. `type` is `tensor`, `tensor[]` or an attr's type, and `alias` its name in tests."""
+
+    name: str
+    type: str
+    required: bool = True
+    default: Any = None
+    alias: str | None = None
+    keyword: bool = False
+
+    @property
+    def is_tensor(self) -> bool:
+        return self.type.startswith("tensor")
+
+
+@dataclass(frozen=True)
+class Draw:
+    """How to make one tensor. With no `dtype` it is floating, and follows the case's."""
+
+    shape: tuple[int, ...] | None = None
+    form: str | None = None
+    bounds: tuple[float, float] | None = None
+    dtype: str | None = None
+    values: Any = None
+    lengths: tuple[int, ...] = ()  # Of the sequences that its rows make up.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A case before its numbers are drawn."""
+
+    name: str
+    inputs: Mapping[str, Draw | list[Draw]]
+    attrs: Mapping[str, Any]
+    guessed: bool = False
+    spare: bool = False
+    brief: bool = False
+
+
+@dataclass(frozen=True)
+class Brief:
+    name: str
+    parameters: tuple[Parameter, ...]
+    outputs: tuple[Parameter, ...] = ()
+    recipes: tuple[Recipe, ...] = ()
+    # By check: where it does not apply (an input, a dtype, `attr=value`, or "" for everywhere), and why.
+    exemptions: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    kernel: str | None = None
+    with_gradient: frozenset[str] = frozenset()  # The inputs that get one.
+    with_cotangent: frozenset[str] = frozenset()  # The outputs that take one.
+    keeps: tuple[str, ...] | None = None
+    precision_listed: bool = False
+    tests: tuple[str, ...] = ()  # The files to harvest cases from.
+    tested_as: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Paddle's ops, eagerly and in PIR programs."""
