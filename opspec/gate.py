@@ -1,5 +1,6 @@
 """The flow from revisions to a report."""
 
+import contextlib
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from opspec.diff import changes
-from opspec.diff.changes import Change
+from opspec.diff.changes import Change, PolicyLoosened
 from opspec.diff.families import Families
 from opspec.diff.faults import new_faults
 from opspec.diff.signatures import changed_signatures
@@ -18,9 +19,9 @@ from opspec.policy.approvals import settle
 from opspec.policy.loosening import loosenings
 from opspec.policy.model import FILE, Policy, parse_policy
 from opspec.policy.severities import apply_policy
-from opspec.registries import Registry, detect
+from opspec.registries import INPUTS_FILE, Registry, detect
 from opspec.rules import findings
-from opspec.spec.model import Spec
+from opspec.spec.model import Source, Spec
 from opspec.spec.report import Report, Shard
 from opspec.trees.cache import Cache
 from opspec.trees.revisions import Range
@@ -104,6 +105,20 @@ def _policy_changes(change: Range, in_force: Policy, registry: str) -> Iterator[
         except OpspecError:
             old = in_force
         yield from loosenings(old, after or "", old.registry or registry)
+    before, after = change.base.text_of(INPUTS_FILE), change.head.text_of(INPUTS_FILE)
+    if before != after:
+        yield from _new_exemptions(before, after)
+
+
+def _new_exemptions(before: str | None, after: str | None) -> Iterator[Change]:
+    from opspec.registries.recipes import exemptions
+
+    old: Iterable[tuple[str, str]] = ()
+    with contextlib.suppress(OpspecError):
+        old = exemptions(before)
+    for (table, name), line in exemptions(after).items():
+        if (table, name) not in old:
+            yield PolicyLoosened(f"{table}.{name}", f"`{name}` is now under `{table}`.", Source(INPUTS_FILE, line))
 
 
 def _report(

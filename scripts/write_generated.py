@@ -8,6 +8,7 @@ import msgspec
 
 from opspec.policy.model import Policy
 from opspec.policy.waivers import Waiver
+from opspec.registries.recipes import Inputs
 from opspec.rules import RULES
 from opspec.spec.model import Spec
 from opspec.spec.report import SEVERITIES, Report
@@ -16,9 +17,12 @@ ROOT = Path(__file__).parents[1]
 
 
 def schema(model: type) -> str:
-    found = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(model)
+    found: dict[str, Any] = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(model)
     if model is Policy:
         _as_typed(found["$defs"])
+    if model is Inputs:  # One case may stand for a list of them.
+        cases = found["$defs"]["Inputs"]["properties"]["cases"]["additionalProperties"]
+        cases["type"] = ["array", "object"]
     return json.dumps(found, indent=2) + "\n"
 
 
@@ -55,6 +59,7 @@ def generated() -> dict[Path, str]:
         ROOT / "specs/report.schema.json": schema(Report),
         ROOT / "specs/policy.schema.json": schema(Policy),
         ROOT / "specs/waiver.schema.json": schema(Waiver),
+        ROOT / "specs/inputs.schema.json": schema(Inputs),
         ROOT / "docs/rules.md": rule_reference(),
     }
 

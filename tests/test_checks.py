@@ -177,4 +177,4 @@ def test_a_random_op_that_ignores_its_seed():
 def test_a_generated_case_that_is_refused_is_no_fault():
     done = results(unary(lambda xp, x: xp.reshape(x, (5,))))
     assert not any(case.faults or case.counts for case in done)
-    assert "refuses the generated case" in done[0].remarks[0]
+    assert "refuses the generated case" in done[0].refusal

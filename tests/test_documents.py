@@ -128,3 +128,22 @@ def test_a_bug_is_an_error_and_not_a_verdict(repo, monkeypatch):
     repo.commit(DIFFERENTIABLE)
     monkeypatch.setattr("opspec.gate.findings", None)
     assert "internal error" in repo.diff("HEAD")["error"]
+
+
+@pytest.mark.parametrize(
+    ("observed", "expected"),
+    [
+        ("dtypes: [float32], faults: [{rule: grad-mismatch, message: m, check: a, dtype: float32}]", []),
+        ("dtypes: [float32], faults: [{rule: grad-mismatch, message: m, check: b, dtype: float32}]", ["grad-mismatch"]),
+        ("dtypes: [float32], faults: [{rule: grad-mismatch, message: m, check: a, dtype: int8}]", ["grad-mismatch"]),
+        ("refused: [float32, int8]", ["kernel-crash"]),
+    ],
+)
+def test_an_old_fault_hides_no_new_one(tmp_path, observed, expected):
+    old = "dtypes: [float32], faults: [{rule: grad-mismatch, message: other, check: a, dtype: float32}]"
+    for name, text in (("old", old), ("new", observed)):
+        (tmp_path / name).write_text(
+            "{opspec: 1, registry: paddle, ops: [{name: a, dialect: eager}], "
+            f"observations: [{{op: a, device: cpu, {text}}}]}}"
+        )
+    assert [finding["rule"] for finding in report_of(tmp_path / "old", tmp_path / "new")["findings"]] == expected

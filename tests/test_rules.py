@@ -21,6 +21,7 @@ from tests.paddle_sources import (
     op_test,
 )
 from tests.support import summary
+from tests.test_native import NATIVE_RULES
 from tests.test_paddle_kernels import KERNEL_CASES
 from tests.test_policy import POLICY_RULES
 from tests.test_python_registry import LIBRARY_CASES
@@ -159,7 +160,7 @@ CASES = {
 
 
 def test_every_rule_has_its_cases():
-    assert CASES.keys() | LIBRARY_CASES.keys() | KERNEL_CASES.keys() | POLICY_RULES == RULES.keys()
+    assert CASES.keys() | LIBRARY_CASES.keys() | KERNEL_CASES.keys() | POLICY_RULES | NATIVE_RULES == RULES.keys()
 
 
 @pytest.mark.parametrize("rule", CASES)

@@ -132,6 +132,6 @@ def check_isolated(subject: NativeOp, task: RunOp, *, can_fork: bool) -> Iterato
                     shown.add(kind)
                     faults.append(sure)
                 else:
-                    remarks.append(f"{flaw.rule} in the case {flaw.case} did not happen again in its script")
+                    remarks.append(f"{flaw.rule} in the case {flaw.case} is not shown surely by its script")
             reply = replace(reply, faults=tuple(faults), remarks=tuple(remarks))
         yield reply

@@ -47,8 +47,8 @@ def literal(value: Any) -> str:
 
 def _array(array: NDArray[Any], exact: bool) -> str:
     dtype, inexact = repr(array.dtype.name), array.dtype.kind in "fc"
-    if not array.any():
-        return f"np.zeros({array.shape}, {dtype})"
+    if not array.size or (array.size > 1 and (array == array.flat[0]).all()):
+        return f"np.full({array.shape}, {literal(array.flat[0].item() if array.size else 0)}, {dtype})"
     if not exact and inexact and array.size > _MOST_SHOWN and np.isfinite(array).all() and not is_hermitian(array):
         drawn = f"rng.uniform({array.real.min():.3g}, {array.real.max():.3g}, {array.shape})"
         return f"({drawn} + 1j * {drawn}).astype({dtype})" if array.dtype.kind == "c" else f"{drawn}.astype({dtype})"

@@ -1,6 +1,7 @@
 """Calling one op on one device, and keeping what the calls showed."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from opspec.executor.protocol import CALL_FILE, Died, Flaw
 from opspec.executor.subject import Clue, Mode, Result, Subject, Unsupported
 
 _CALL_BYTES = 1024
+# A kernel for another processor, or a binding that takes other arguments than the source says.
+_NO_FAULT = re.compile("SIGILL|TypeError")
 
 
 @dataclass
@@ -39,7 +42,7 @@ class Failure(Exception):
         super().__init__(cause.why if isinstance(cause, Died) else describe(cause))
         self.case, self.clue = case, clue
         self.died, self.hung = isinstance(cause, Died), isinstance(cause, Died) and cause.hung
-        self.unsupported = isinstance(cause, Unsupported) or (self.died and "SIGILL" in str(self))  # Not this CPU's.
+        self.unsupported = isinstance(cause, Unsupported) or bool(self.died and _NO_FAULT.search(str(self)))
 
 
 def describe(error: BaseException) -> str:

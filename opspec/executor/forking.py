@@ -1,10 +1,13 @@
 """Work in a copy of this process, so that a crash or a spoilt heap costs no new import of the framework."""
 
+import contextlib
 import gc
 import os
 import pickle
+import re
 import resource
 import signal
+import tempfile
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -21,21 +24,24 @@ def forked(work: Callable[[], Iterable[T]], seconds: int = 0) -> Iterator[T | Di
     """What `work` yields, and then `Died` if it did not end well, or not in time."""
     gc.freeze()  # A collection in the child would write to every page, and so copy it.
     reader, writer = os.pipe()
-    if not (child := os.fork()):
-        _be_child(work, writer, seconds)
-    os.close(writer)
-    with os.fdopen(reader, "rb") as results:
-        try:
+    with tempfile.TemporaryFile() as errors, os.fdopen(reader, "rb") as results:
+        if not (child := os.fork()):
+            os.dup2(errors.fileno(), 2)
+            _be_child(work, writer, seconds)
+        os.close(writer)
+        with contextlib.suppress(EOFError, pickle.UnpicklingError):
             while True:
                 yield pickle.load(results)
-        except (EOFError, pickle.UnpicklingError):
-            pass
-    if status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
-        yield Died(ending(status), hung=status == -signal.SIGALRM)
+        if status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
+            errors.seek(0)
+            yield Died(ending(status, errors.read().decode(errors="replace")), hung=status == -signal.SIGALRM)
 
 
-def ending(status: int) -> str:
-    return f"the process died of {signal.Signals(-status).name}" if status < 0 else f"the process exited with {status}"
+def ending(status: int, errors: str) -> str:
+    """How a worker ended, with its last words or the C++ exception that nothing caught."""
+    words = re.findall(r"what\(\): +(.+)" if status < 0 else r".+", errors)[-1:]
+    how = f"died of {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+    return f"the worker {how}" + "".join(f" ({last.strip()[:300]})" for last in words)
 
 
 def _be_child(work: Callable[[], Iterable[T]], writer: int, seconds: int) -> NoReturn:

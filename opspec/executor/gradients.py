@@ -1,6 +1,5 @@
 """The gradients of one case: against differences, against a wider dtype, and with some inputs frozen."""
 
-import contextlib
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
@@ -116,12 +115,13 @@ def _verdict(
 
 
 def _reads_half(forward: Callable[[NDArray[Any]], Tensors], x: NDArray[Any]) -> bool:
-    if x.ndim > 1 and x.shape[-1] == x.shape[-2] > 1:
-        for half in (np.tril(x), np.triu(x)):
-            with contextlib.suppress(Failure):
-                if not difference(forward(half), forward(x)):
-                    return True
-    return False
+    def suffices(half: NDArray[Any]) -> bool:
+        try:
+            return not difference(forward(half), forward(x))
+        except Failure:
+            return False
+
+    return x.ndim > 1 and x.shape[-1] == x.shape[-2] and suffices(np.tril(x)) != suffices(np.triu(x))
 
 
 def _doubt(case: Case, key: str, verdict: Verdict) -> str | None:

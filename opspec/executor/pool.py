@@ -19,6 +19,7 @@ from typing import get_args
 import msgspec
 
 from opspec.errors import OpspecError
+from opspec.executor.forking import ending
 from opspec.executor.plan import Plan
 from opspec.executor.protocol import CALL_FILE, Describe, Described, Died, Done, Reply, Task
 
@@ -98,11 +99,7 @@ class _Worker:
         with contextlib.suppress(BrokenPipeError):
             self._tasks.close()
         self.replies.close()
-        status = self._process.wait()
-        if status < 0:
-            return f"the worker died of {signal.Signals(-status).name}"
-        last = self._log.read_text(errors="replace").strip().rpartition("\n")[2][:300]
-        return f"the worker exited with status {status}" + (f" ({last})" if last else "")
+        return ending(self._process.wait(), self._log.read_text(errors="replace"))
 
 
 class Pool:
@@ -158,10 +155,10 @@ class Pool:
         assert task is not None
         if replies is None or (not ready and time.monotonic() >= worker.deadline):
             self._workers.remove(worker)
-            ending = worker.stop()
+            how = worker.stop()
             yield (
                 task,
-                Died(ending if ready else f"there was no answer in {self._timeout:g} s", not ready, worker.last_call),
+                Died(how if ready else f"there was no answer in {self._timeout:g} s", not ready, worker.last_call),
             )
         for reply in replies or ():
             worker.deadline = time.monotonic() + self._timeout

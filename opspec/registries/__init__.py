@@ -11,6 +11,8 @@ from opspec.spec.report import Coverage
 from opspec.trees.cache import Cache
 from opspec.trees.tree import Tree
 
+INPUTS_FILE = ".opspec/inputs.yaml"
+
 
 class Registry(Protocol):
     name: str

@@ -4,17 +4,19 @@ import fnmatch
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from importlib.resources import files
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
 from opspec.adapters.brief import CASE_DTYPE, Brief, Draw, Parameter, Recipe
 from opspec.errors import OpspecError, unknown_name
+from opspec.registries import INPUTS_FILE
 from opspec.registries.recipe_values import parse_value
 from opspec.spec.model import Record
 from opspec.spec.typed_yaml import Document, Written
+from opspec.trees.tree import Tree
 
-FILE = ".opspec/inputs.yaml"
 T = TypeVar("T")
 
 # For an op that has no cases: each is given to all its tensors, until one runs.
@@ -34,6 +36,14 @@ class Inputs(Record, frozen=True):
     not_run_with: dict[str, str] = msgspec.field(default_factory=dict)
     no_gradient_check: dict[str, str] = msgspec.field(default_factory=dict)
     no_mode_check: dict[str, str] = msgspec.field(default_factory=dict)
+
+
+def exemptions(text: str | None) -> dict[tuple[str, str], int]:
+    """Each table and name with which a repository's file switches a check off, and its line."""
+    document = Document(text or "", INPUTS_FILE)
+    tables = msgspec.structs.asdict(document.read(Inputs)).items()
+    keys = ((table, key) for table, keys in tables if table.startswith("no") for key in keys)
+    return {(table, name): document.line_of(table, key) for table, key in keys for name in key.split()}
 
 
 def _names(key: str) -> list[str]:
@@ -63,8 +73,9 @@ class _File:
 class Cookbook:
     """A repository's entry for an op or an argument takes the place of ours."""
 
-    def __init__(self, ours: str, theirs: str | None) -> None:
-        self._theirs, self._ours = _File(theirs or "", FILE), _File(ours, "opspec's own inputs")
+    def __init__(self, adapter: str, tree: Tree) -> None:
+        ours, theirs = files(adapter).joinpath("inputs.yaml").read_text(encoding="utf-8"), tree.text_of(INPUTS_FILE)
+        self._theirs, self._ours = _File(theirs or "", INPUTS_FILE), _File(ours, "opspec's own inputs")
 
     def _entries(self, table: str, name: str) -> list[tuple[_File, str, Any]]:
         for file in (self._theirs, self._ours):

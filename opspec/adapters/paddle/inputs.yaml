@@ -283,7 +283,7 @@ cases:
   hinge_loss: {logits: 4x1, labels: [[0.0], [1.0], [1.0], [0.0]]}
   huber_loss: {input: 6x1, label: 6x1, delta: 1}
   kldiv_loss: [{x: 3x4, label: unit 3x4}, {x: 3x4, label: unit 3x4, reduction: batchmean}]
-  nll_loss: [{input: 3x4, label: [2, 0, 2], weight: positive 4}, {input: 2x3x2x2, label: int64 0..2 2x2x2}, {input: 1x3x48x48, label: int64 1..1 1x48x48, ignore_index: 1}]
+  nll_loss: [{input: 3x4, label: [2, 0, 2], weight: positive 4}, {input: 2x3x2x2, label: int64 0..2 2x2x2}, {input: 1..1 1x2x256x256, label: int64 1..1 1x256x256, ignore_index: 1}]
   cross_entropy_with_softmax:
     - {input: 3x4, label: int64 0..3 3x1}
     - {input: 3x4, label: [[0.25, 0.25, 0.125, 0.375], [0.5, 0.0, 0.5, 0.0], [0.0, 1.0, 0.0, 0.0]], soft_label: true}

@@ -1,7 +1,6 @@
 """Running the kernels of an installed build, with the signatures of the source."""
 
 import posixpath
-from importlib.resources import files
 from pathlib import Path
 
 from opspec.adapters.brief import Brief
@@ -9,9 +8,9 @@ from opspec.errors import OpspecError
 from opspec.executor.plan import Plan
 from opspec.executor.pool import workers
 from opspec.executor.sweep import chosen, sweep
-from opspec.registries import recipes
 from opspec.registries.paddle.briefs import Briefs
 from opspec.registries.paddle.revision import Revision
+from opspec.registries.recipes import Cookbook
 from opspec.spec.model import Observation
 from opspec.spec.report import Coverage
 
@@ -26,8 +25,7 @@ def run_kernels(revision: Revision, plan: Plan) -> tuple[list[Observation], list
             raise OpspecError(
                 "`opspec run` needs Paddle's own tree, with its op YAML; it cannot run a plugin's kernels"
             )
-        ours = files("opspec.adapters.paddle").joinpath("inputs.yaml").read_text(encoding="utf-8")
-        cookbook = recipes.Cookbook(ours, revision.tree.text_of(recipes.FILE))
+        cookbook = Cookbook("opspec.adapters.paddle", revision.tree)
         cookbook.check_names(set(briefs.forwards))
         ops = [briefs.op(name) for name in chosen(briefs.forwards, plan)]
         told = {op.name: cookbook.complete(b) if isinstance(b := briefs.of(op), Brief) else b for op in ops}
