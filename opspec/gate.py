@@ -78,7 +78,10 @@ def judge_specs(base: Spec, head: Spec, policy: Policy) -> Report:
 def run(tree: Tree, settings: Settings, *, change: Range | None = None, whole: bool = False) -> tuple[Report, Spec]:
     """With a `change`, only the ops that it touches are run."""
     tree = settings.readable(tree)
-    registry, plan = settings.registry(tree), settings.plan
+    registry, plan = (
+        settings.registry(tree),
+        dataclasses.replace(settings.plan, inference_only=settings.policy.inference_only),
+    )
     if (
         change
         and (touched := registry.touched(settings.readable(change.base), settings.readable(change.head))) is not None

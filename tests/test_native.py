@@ -43,9 +43,6 @@ class Toy(NativeOp):
     def dtypes(self, device):
         return ["float64"]
 
-    def has_gradient(self, slot):
-        return hasattr(sys.modules["toy"], "backward")
-
     def call_source(self, case):
         return f"[toy.forward({self.arguments(case, lambda key: f't[{key!r}]', lambda _, value: literal(value))})]"
 
@@ -72,7 +69,11 @@ def check(repo, tmp_path, monkeypatch):
     def run(forward, cases="", parameters=(X,), **parts):
         parts.setdefault("infer", lambda t: (np.shape(forward(*t.values())), "float64"))
         monkeypatch.setitem(sys.modules, "toy", types.SimpleNamespace(forward=forward, **parts))
-        brief = cookbook(repo, cases).complete(Brief("toy", parameters, (Parameter("out", "tensor"),)))
+        brief = cookbook(repo, cases).complete(
+            Brief(
+                "toy", parameters, (Parameter("out", "tensor"),), with_gradient=frozenset("xy" * ("backward" in parts))
+            )
+        )
         task, done = RunOp("toy", "cpu", 0), []
         while task:
             subject, current, again = Toy(brief, {"toy": sys.modules["toy"]}), None, None

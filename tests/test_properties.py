@@ -17,13 +17,13 @@ from opspec.registries.cpp.macros import Expander
 from opspec.registries.cpp.source import Source
 from opspec.registries.cpp.statements import Span
 from opspec.registries.cpp.tokens import spell, tokenize
-from opspec.registries.paddle.yaml_entries import split_entries
 from opspec.registries.paddle.yaml_signature import parse_arguments, parse_outputs
 from opspec.registries.pysource.flow import Reach
 from opspec.registries.pysource.machine import Machine
 from opspec.registries.pysource.outline import outline
 from opspec.registries.pysource.project import imports_of
 from opspec.registries.pysource.values import Namespace
+from opspec.registries.yaml_entries import split_entries
 from opspec.spec.documents import parse_spec, to_json, to_yaml
 from opspec.spec.model import Attr, Op, Spec
 from tests.paddle_sources import (

@@ -16,7 +16,9 @@ class Parameter:
     required: bool = True
     default: Any = None
     alias: str | None = None
+    omissible: bool = False  # Given by keyword, and only if a case has it.
     keyword: bool = False
+    mutated: bool = False
 
     @property
     def is_tensor(self) -> bool:

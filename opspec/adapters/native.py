@@ -39,13 +39,12 @@ class NativeOp(Subject):
     def call_source(self, case: Case) -> str:
         """An expression for the flat list of the op's outputs, with its input tensors in the dict `t`."""
 
-    @abstractmethod
-    def has_gradient(self, slot: str) -> bool: ...
-
     def differentiable(self, case: Case) -> list[str]:
         exempt = [qualifier for qualifier, _ in self.brief.exemptions.get("gradient", ())]
         slots = [
-            slot for slot in case.inputs if self.has_gradient(slot) and not any(fnmatchcase(slot, q) for q in exempt)
+            slot
+            for slot in case.inputs
+            if slot in self.brief.with_gradient and not any(fnmatchcase(slot, q) for q in exempt)
         ]
         return [key for key, array in case.tensors.items() if slot_of(key) in slots and is_inexact(array.dtype)]
 
@@ -56,16 +55,19 @@ class NativeOp(Subject):
 
     def arguments(self, case: Case, tensor: Callable[[str], str], attr: Callable[[Parameter, Any], str]) -> str:
         """The source of the argument list. Whatever a case or a repository supplies is written as a literal."""
-        written = []
+        written, by_keyword = [], False
         for parameter in self.brief.parameters:
             name, held = parameter.name, case.inputs.get(parameter.name)
+            by_keyword |= parameter.omissible
+            if parameter.omissible and name not in case.inputs and name not in case.attrs:
+                continue
             if not parameter.is_tensor:
                 text = attr(parameter, case.attrs.get(name, parameter.default))
             elif isinstance(held, list):
                 text = f"[{', '.join(tensor(f'{name}[{at}]') for at in range(len(held)))}]"
             else:
                 text = "None" if held is None else tensor(name)
-            written.append(f"{name}={text}" if parameter.keyword else text)
+            written.append(f"{name}={text}" if by_keyword or parameter.keyword else text)
         return ", ".join(written)
 
     def places(self, case: Case, made: Sequence[bool] | None = None) -> dict[str, int]:

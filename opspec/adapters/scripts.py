@@ -28,7 +28,8 @@ class Dialect:
     module: str  # What to import.
     eager: str  # eager(data, wanted=(), device=...): the outputs, or the gradients of `wanted`.
     graph: str  # graph(data, wanted=()): the same; it also sets `inferred`.
-    unread: str  # unread(key, change): the gradients, with a tensor's values changed after the forward.
+    shared: str = ""  # What both of those need.
+    unread: str = ""  # unread(key, change): the gradients, with a tensor's values changed after the forward.
 
 
 def fill_fresh_memory() -> None:
@@ -81,7 +82,10 @@ def write_scripts(
         if clue.wanted:
             data.append(f"seeds = [{', '.join(_array(array, exact) for array in clue.cotangents.values())}]")
         rng = ["rng = np.random.default_rng(0)"] * any("rng." in line for line in data)
-        parts = (Template(getattr(dialect, name)).substitute(seed=seed, device=repr(device)) for name in _uses(clue))
+        parts = (
+            Template(getattr(dialect, name)).substitute(seed=seed, device=repr(device))
+            for name in ("shared", *_uses(clue))
+        )
         return "\n".join(
             [
                 f"import ctypes, numpy as np, {dialect.module}",
@@ -89,7 +93,7 @@ def write_scripts(
                 *rng,
                 *data,
                 define_op(case),
-                *parts,
+                *filter(None, parts),
                 *_proof(case, clue, shown, define_op),
             ]
         )

@@ -24,7 +24,14 @@ repo_option = click.option(
     help="The repository, which may be bare.  [default: the current one]",
 )
 python_option = click.option(
-    "--python", metavar="PATH", help="The interpreter that runs a Python library, or that has Paddle."
+    "--python", metavar="PATH", help="The interpreter that has the framework, or runs a Python library."
+)
+import_option = click.option(
+    "--import",
+    "imports",
+    multiple=True,
+    metavar="MODULE",
+    help="A module, or a shared library, that registers PyTorch ops; may be repeated.",
 )
 run_code_option = click.option(
     "--run-code/--no-run-code",

@@ -21,11 +21,12 @@ if TYPE_CHECKING:
     type=click.Choice(["yaml", "json", "op-desc", "default-grad"]),
     help="[default: yaml, or by FILE's suffix]",
 )
-@click.option("--live", is_flag=True, help="Ask the Paddle that is installed, not the source.")
+@click.option("--live", is_flag=True, help="Ask the installed Paddle, or with --import PyTorch, and not the source.")
 @common.repo_option
 @output_option
 @common.run_code_option
 @common.python_option
+@common.import_option
 @common.cache_option
 def generate(
     revision: str | None,
@@ -35,22 +36,26 @@ def generate(
     output: Path | None,
     run_code: bool | None,
     python: str | None,
+    imports: tuple[str, ...],
     no_cache: bool,
 ) -> None:
     """Write the ops and op tests of REV: by default of the work tree, or of HEAD in a bare repository."""
     with common.failing_clearly():
         if live and revision:
             raise OpspecError("--live asks an installed build, so it takes no revision")
-        spec = _from_build(python) if live else _from_source(revision, repo, run_code, python, no_cache)
+        if imports and not live:
+            raise OpspecError("--import loads a build, so it needs --live")
+        spec = _from_build(python, imports) if live else _from_source(revision, repo, run_code, python, no_cache)
         emit_spec(spec, form, output)
     if spec.unread:
         common.say(f"{len(spec.unread)} could not be read; the spec lists them under `unread`")
 
 
-def _from_build(python: str | None) -> "Spec":
-    from opspec.registries.paddle.live import read_live
+def _from_build(python: str | None, imports: tuple[str, ...]) -> "Spec":
+    from opspec.executor.plan import Plan
+    from opspec.registries import read_build
 
-    return read_live(python)
+    return read_build(Plan(python=python, imports=imports))
 
 
 def _from_source(revision: str | None, repo: Path, run_code: bool | None, python: str | None, no_cache: bool) -> "Spec":

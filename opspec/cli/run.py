@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from opspec.cli.common import cache_option, opened_cache, progress_bar, python_option, read_file, repo_option
+from opspec.cli.common import (
+    cache_option,
+    import_option,
+    opened_cache,
+    progress_bar,
+    python_option,
+    read_file,
+    repo_option,
+)
 from opspec.cli.output import Outputs, emit_spec, report_options
 from opspec.errors import OpspecError
 
@@ -37,6 +45,7 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str) -> tup
 @report_options
 @repo_option
 @python_option
+@import_option
 @cache_option
 def run(
     revision: str | None,

@@ -52,7 +52,7 @@ def _as_built(op: Op, with_grad: bool, with_versions: bool) -> Op:
         attrs=attrs,
         inplace=(),
         grad=grad,
-        unknown=(),
+        unknown=op.unknown if grad.maker == "none" and with_grad else (),
         checkpoints=op.checkpoints if with_versions else None,
     )
 

@@ -25,7 +25,7 @@ def _new(old: Observation, new: Observation) -> Iterator[Fault]:
             yield fault
     reported = {fault.dtype for fault in new.faults if fault.rule == "kernel-crash"}
     if lost := sorted(set(old.dtypes) & set(new.refused) - reported):
-        yield Fault("kernel-crash", f"It still declares {', '.join(lost)}, in which the base ran, but no case runs")
+        yield Fault("kernel-crash", f"No case runs in {', '.join(lost)}, in which the base ran")
 
 
 def _covers(known: Fault, fault: Fault) -> bool:

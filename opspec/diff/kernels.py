@@ -53,15 +53,18 @@ def kernel_changes(families: Families, base: Spec, head: Spec) -> Iterator[Kerne
     changed = sorted({*gained, *(kernel.name for kernel in old_ones - new_ones)})
     for name in changed:
         kernels = [*after.named.get(name, ()), *before.named.get(name, ())]
-        stem = split_name(name)[0]
+        is_own = name in kernels[0].serves  # The reader knows whose it is, so nothing is guessed from its name.
+        stem = name if is_own else split_name(name)[0]
         family = next((f for spelling in (stem, f"{stem}_") for f in families.named(spelling)), None)
-        op_went = not family.head if family else any(op in f"_{name}_" for op in gone)
+        op_went = not family.head if family else not is_own and any(op in f"_{name}_" for op in gone)
         if op_went or any(kernel.source and kernel.source.path in unread for kernel in kernels):
             continue
         if family and not family.base:
             continue  # The op is new, and that is the finding.
         for device in _devices(kernels):
-            if after.dtypes([name], device):  # The name may also have been an op's, whose kernel now has another.
+            if is_own or after.dtypes(
+                [name], device
+            ):  # The name may also have been an op's, whose kernel now has another.
                 heirs = [name, *(other for other in after.serving[name] if other in gained)]
             else:
                 heirs = [*after.serving[name], *_heirs(name, families, gained)]

@@ -19,8 +19,16 @@ def members(op: Op, side: Side) -> Sequence[Member]:
 
 def _contract(member: Member) -> tuple[object, ...]:
     if isinstance(member, Attr):
-        return member.type, member.default
-    return member.duplicable, member.optional
+        return member.type, member.default, member.keyword
+    return (
+        member.duplicable,
+        member.optional,
+        member.type,
+        member.no_default,
+        member.mutated,
+        member.views,
+        member.keyword,
+    )
 
 
 def marks(member: Member) -> list[str]:
@@ -34,8 +42,8 @@ def pair_up(old: Op, new: Op, side: Side) -> dict[int, int]:
     keys: list[Callable[[int, Member], object]] = [lambda _, m: (m.name, _contract(m)), lambda _, m: m.name]
     if new.positional:
         keys.append(lambda _, m: m.alias or m.name)
-    if f"{side}s" in new.unnamed:
-        keys.append(lambda at, m: (at, m.type if isinstance(m, Attr) else _contract(m)))
+    if f"{side}s" in old.unnamed:
+        keys.append(lambda at, m: (at, m.type if isinstance(m, Attr) else (m.duplicable, m.optional)))
     pairs: dict[int, int] = {}
     for key in keys:
         taken = set(pairs.values())
@@ -71,7 +79,7 @@ def member_changes(family: Family, old: Op, new: Op, side: Side) -> Iterator[Cha
             yield MemberAdded(family, new, side, now)
         elif not was.extra and (was.name, _contract(was), marks(was)) != (now.name, _contract(now), marks(now)):
             yield MemberChanged(family, new, side, was, now)
-    if side != "attr" or new.positional:
+    if (side != "attr" or new.positional) and all(member.position is None for member in after):
         # An optional argument in the middle shifts the later ones. Any other shift has a finding of its own.
         shifts = new.positional and all(m.extra for m in gone) and all(m.extra or not is_required(m) for m in come)
         ordered = {a: b for a, b in pairs.items() if _has_place(before[a]) and _has_place(after[b])}
@@ -81,6 +89,32 @@ def member_changes(family: Family, old: Op, new: Op, side: Side) -> Iterator[Cha
                 orders = [tuple(filter(_has_place, listed)) for listed in (before, after)]
                 yield Reordered(family, new, side, orders[0], orders[1], before[at])
                 break
+
+
+def arguments(op: Op) -> list[Member]:
+    """Inputs and attrs in the order of a call."""
+    listed: list[Member] = [*op.inputs, *op.attrs]
+    return sorted(listed, key=lambda member: member.position or 0)
+
+
+def argument_order(family: Family, old: Op, new: Op) -> Iterator[Reordered]:
+    """Where inputs and attrs stand in one list. The tensors that results are written to are a list of their own."""
+    for is_out in (False, True):
+        before, after = (
+            tuple(
+                m
+                for m in arguments(op)
+                if m.position is not None and (m.keyword and getattr(m, "mutated", False)) == is_out
+            )
+            for op in (old, new)
+        )
+        was, now = ([member.name for member in listed] for listed in (before, after))
+        # A shift that comes of a removal or of a new required argument has a finding of its own.
+        if set(was) - set(now) or any(is_required(member) for member in after if member.name not in was):
+            was, now = [name for name in was if name in now], [name for name in now if name in was]
+        if moved := next((name for name, other in zip(was, now, strict=False) if name != other), None):
+            member = next(member for member in before if member.name == moved)
+            yield Reordered(family, new, "attr" if isinstance(member, Attr) else "input", before, after, member)
 
 
 def _twin(member: Member, others: Sequence[Member], op: Op) -> Member | None:
@@ -100,4 +134,4 @@ def _has_place(member: Member) -> bool:
 
 
 def is_required(member: Member) -> bool:
-    return not (member.has_default if isinstance(member, Attr) else member.optional)
+    return not member.has_default if isinstance(member, Attr) else not member.optional or member.no_default

@@ -16,7 +16,7 @@ from opspec.diff.changes import (
     Unversioned,
 )
 from opspec.diff.families import Family
-from opspec.diff.members import identity, member_changes, members, pair_up
+from opspec.diff.members import argument_order, identity, member_changes, members, pair_up
 from opspec.spec.model import Attr, Op, Spec
 
 _SIDES: tuple[Side, ...] = ("input", "output", "attr")
@@ -63,6 +63,7 @@ def _compare(family: Family, old: Op, new: Op) -> Iterator[Change]:
         yield GradChanged(family, new, old)
     changes = [change for side in _SIDES for change in member_changes(family, old, new, side)]
     yield from changes
+    yield from argument_order(family, old, new)
     unrecorded = tuple(filter(None, map(_needs_checkpoint, changes)))
     if unrecorded and new.checkpoints is not None and new.checkpoints <= (old.checkpoints or 0):
         yield Unversioned(family, new, unrecorded)

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterator
 
+from opspec.diff.changes import Member
 from opspec.diff.families import Families
+from opspec.diff.members import arguments
 from opspec.spec.model import Attr, Op, Slot, Spec
 from opspec.spec.report import Signature
 
@@ -29,13 +31,19 @@ def _differing(base: list[Op], head: list[Op]) -> Iterator[Signature]:
 
 
 def _text(op: Op) -> str:
-    arguments = [*map(_slot, op.inputs), *map(_attr, op.attrs)]
-    return f"{op.name}({', '.join(arguments)}) -> ({', '.join(map(_slot, op.outputs))})"
+    listed = arguments(op)
+    star = next((at for at, member in enumerate(listed) if member.keyword), len(listed))
+    parts = [*map(_member, listed[:star]), *["*"] * (star < len(listed)), *map(_member, listed[star:])]
+    return f"{op.name}({', '.join(parts)}) -> ({', '.join(map(_member, op.outputs))})"
 
 
-def _slot(slot: Slot) -> str:
-    return f"Tensor{'[]' * slot.duplicable}{'?' * slot.optional} {slot.name}"
+def type_of(member: Member) -> str:
+    if isinstance(member, Attr):
+        return member.type
+    return (member.type or f"Tensor{'[]' * member.duplicable}") + "?" * member.optional
 
 
-def _attr(attr: Attr) -> str:
-    return f"{attr.type} {attr.name}" + (f" = {default_of(attr)}" if attr.has_default else "")
+def _member(member: Member) -> str:
+    if isinstance(member, Slot):
+        return f"{type_of(member)}{'!' * member.mutated} {member.name}"
+    return f"{member.type} {member.name}" + (f" = {default_of(member)}" if member.has_default else "")

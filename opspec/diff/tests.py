@@ -66,7 +66,9 @@ def untested_ops(families: Families, base: Spec, head: Spec) -> Iterator[OpUntes
     unread = {entry.path for entry in head.unread}
     for family in families:
         lost = tuple(sorted(before.get(family, ())))
-        if family in after or not differentiable(family.head) or any(path in unread for path, _ in lost):
+        # A default that keeps nothing is no backward to test, and has a finding of its own.
+        testable = any(op.grad.maker == "custom" or op.grad.keeps for op in family.head)
+        if family in after or not testable or any(path in unread for path, _ in lost):
             continue
         if is_new(family, base) or (lost and differentiable(family.base)):
             yield OpUntested(family, lost)

@@ -44,13 +44,13 @@ class Checks(Bench):
             ):
                 return
             # Whoever wrote a case for compiled kernels vouches for it only as it first ran on the CPU.
-            unsure = self.subject.native and (at > 0 or self.device != "cpu")
+            unsure = self.subject.native and (at > 0 or self.device != "cpu" or not self.subject.declares_dtypes)
             yield replace(given.cast(dtype), guessed=given.guessed or unsure)
 
     def modes(self, case: Case) -> bool:
         """Eager against graph mode. Returns whether the case is one that runs."""
         eager = self.attempt(case)
-        if isinstance(eager, Failure) and self.subject.native:
+        if isinstance(eager, Failure) and self.subject.native and not case.invalid:
             return self._refused(case, eager)
         if isinstance(eager, Result) and case.spare and not all(np.isfinite(a).all() for a in eager.outputs.values()):
             self.evidence.refused[case.own_dtype or ""] = "the outputs of the generated cases are not finite"
@@ -114,10 +114,9 @@ class Checks(Bench):
             return False
 
         def differing(other: Result) -> tuple[str, str] | None:
+            outputs = {key: array for key, array in eager.outputs.items() if key not in other.left_out}
             tolerance = LISTED_TOLERANCE * self.subject.precision_listed
-            return difference(
-                *((other.grads, eager.grads) if clue.wanted else (other.outputs, eager.outputs)), tolerance
-            )
+            return difference(*((other.grads, eager.grads) if clue.wanted else (other.outputs, outputs)), tolerance)
 
         if found := differing(graph):
             again = self.attempt(case, clue.cotangents, clue.wanted) if self.subject.native else eager

@@ -19,6 +19,8 @@ class Plan:
     seed: int = 0
     jobs: int | None = None
     timeout: float = 120
+    imports: Sequence[str] = ()  # The modules that register the ops.
+    inference_only: bool = False
     python: str | None = None
     progress: Progress = lambda done, total: None
 

@@ -24,6 +24,7 @@ class Result:
     grads: Tensors = field(default_factory=dict)  # An input that is left out has a gradient of zero.
     read: set[str] = field(default_factory=set)  # The forward slots that the backward read.
     inert: Collection[str] = ()  # The outputs that take no cotangent.
+    left_out: Collection[str] = ()  # The optional outputs that this mode does not make.
     inferred: dict[str, Inferred] = field(default_factory=dict)  # What graph mode expected of the outputs.
 
 
@@ -47,6 +48,7 @@ class Subject(ABC):
     random = False
     precision_listed = False
     keeps: Sequence[str] | None = None  # None where the op has no backward.
+    declares_dtypes = True  # If not, `dtypes` are only those to try.
     native = False  # Compiled kernels, whose cases are not their author's. They may die of an invalid input.
 
     @abstractmethod

@@ -19,9 +19,11 @@ _MAX_DEATHS = 60  # In one case.
 def chosen(known: Iterable[str], plan: Plan) -> list[str]:
     """The ops that the plan asks for."""
     names = set(known)
-    if unknown := [name for name in plan.ops or () if name not in names and not plan.may_lack]:
+    by_bare_name = {name.rpartition("::")[2]: name for name in sorted(names)}
+    wanted = [name if name in names else by_bare_name.get(name, name) for name in plan.ops or ()]
+    if unknown := [name for name in wanted if name not in names and not plan.may_lack]:
         raise OpspecError(unknown_name("op", unknown[0], names) if names else f"there is no op {unknown[0]!r}")
-    return sorted(names if plan.ops is None else names.intersection(plan.ops))[plan.shard[0] - 1 :: plan.shard[1]]
+    return sorted(names if plan.ops is None else names.intersection(wanted))[plan.shard[0] - 1 :: plan.shard[1]]
 
 
 def sweep(
@@ -128,5 +130,5 @@ def _cover(op: Op, device: str, done: list[CaseDone]) -> Coverage:
     elif not grad_checked:
         remarks = ["it has no backward", *remarks] if op.grad.maker == "none" else remarks or ["no case has a gradient"]
     if dtypes and (refused := sorted({dtype for case in done for dtype in case.refused} - dtypes)):
-        remarks.append(f"it declares {', '.join(refused)}, in which no case ran")
+        remarks.append(f"no case ran in {', '.join(refused)}")
     return Coverage(op.name, device, bool(dtypes), grad_checked, "; ".join(remarks) or None)

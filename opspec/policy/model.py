@@ -69,15 +69,17 @@ class Policy(Record, frozen=True):
     """How a repository's changes are judged. It is read from the tip of the base."""
 
     opspec: Literal[1] = 1
-    registry: Literal["paddle", "python"] | None = None
+    registry: Literal["paddle", "python", "torch"] | None = None
     paths: Paths = msgspec.field(default_factory=Paths)
     rules: dict[RulePattern, Annotated[Level, Clean(_level)]] = msgspec.field(default_factory=dict)
     experimental: Experimental = msgspec.field(default_factory=Experimental)
     owners: dict[RulePattern, tuple[Annotated[str, Clean(_login)], ...]] = msgspec.field(default_factory=dict)
     self_waive: bool = False
+    inference_only: bool = False
 
     def level_of(self, rule: str) -> Level:
-        return _lookup(self.rules, rule, RULES[rule].severity)
+        is_moot = self.inference_only and rule == "default-grad-added"
+        return _lookup(self.rules, rule, "off" if is_moot else RULES[rule].severity)
 
     def owners_of(self, rule: str) -> tuple[str, ...]:
         return _lookup(self.owners, rule, ())

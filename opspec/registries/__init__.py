@@ -6,6 +6,7 @@ from opspec.errors import OpspecError
 from opspec.executor.plan import Plan
 from opspec.registries.paddle import Paddle
 from opspec.registries.python import Python
+from opspec.registries.torch import Torch
 from opspec.spec.model import Spec
 from opspec.spec.report import Coverage
 from opspec.trees.cache import Cache
@@ -18,6 +19,7 @@ class Registry(Protocol):
     name: str
     looks_for: str
     runs_code: bool  # Whether reading it runs the repository's code.
+    has_silent_fallback: bool  # Whether an op with no backward can still be differentiated, and wrongly.
 
     def is_in(self, tree: Tree) -> bool: ...
 
@@ -36,7 +38,7 @@ class Registry(Protocol):
 
 def detect(cache: Cache, plan: Plan, named: str | None, *trees: Tree) -> Registry:
     """The kind of registry that the first tree with one holds. If a kind is `named`, no other is looked for."""
-    known: list[Registry] = [Paddle(cache), Python(plan)]
+    known: list[Registry] = [Paddle(cache), Python(plan), Torch()]
     kinds = [kind for kind in known if named in (None, kind.name)]
     for tree in trees:
         for kind in kinds:
@@ -44,3 +46,11 @@ def detect(cache: Cache, plan: Plan, named: str | None, *trees: Tree) -> Registr
                 return kind
     wanted = ", or ".join(kind.looks_for for kind in kinds)
     raise OpspecError(f"no operator registry found in {trees[0].repo.path}; opspec looks for {wanted}")
+
+
+def read_build(plan: Plan) -> Spec:
+    """The spec of what is installed. Only PyTorch's ops are registered by importing other modules."""
+    from opspec.registries.paddle import live as paddle
+    from opspec.registries.torch import live as torch
+
+    return torch.read_live(plan) if plan.imports else paddle.read_live(plan.python)

@@ -50,6 +50,13 @@ def _names(key: str) -> list[str]:
     return [word.partition("/")[0] for word in key.split()]
 
 
+def _matches(name: str, pattern: str) -> bool:
+    """A namespace and an overload may be left out."""
+    return pattern in (name, name.rpartition("::")[2].partition(".")[0]) or (
+        "*" in pattern and fnmatch.fnmatchcase(name, pattern)
+    )
+
+
 class _File:
     def __init__(self, text: str, name: str) -> None:
         self._document, self.name = Document(text, name), name
@@ -63,7 +70,7 @@ class _File:
         }
 
     def keys_for(self, table: str, name: str) -> list[str]:
-        found = (key for p, key in self._patterns[table] if p == name or ("*" in p and fnmatch.fnmatchcase(name, p)))
+        found = (key for pattern, key in self._patterns[table] if _matches(name, pattern))
         return list(dict.fromkeys(found))
 
     def error(self, table: str, key: str, problem: str) -> OpspecError:
@@ -89,9 +96,7 @@ class Cookbook:
     def _exempt(self, table: str, op: str) -> Iterator[tuple[str, str]]:
         for _, key, why in self._entries(table, op):
             parts = (word.partition("/") for word in key.split())
-            yield from (
-                (where, why or f"it is under {table}") for name, _, where in parts if fnmatch.fnmatchcase(op, name)
-            )
+            yield from ((where, why or f"it is under {table}") for name, _, where in parts if _matches(op, name))
 
     def check_names(self, ops: set[str]) -> None:
         for table in ("cases", "not_run", "no_gradient_check", "no_mode_check"):

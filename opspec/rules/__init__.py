@@ -4,13 +4,27 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from opspec.diff.changes import Change
-from opspec.rules import attrs, faults, gradients, hygiene, kernels, ops, policy, slots, tests, unread, versions
+from opspec.rules import (
+    arguments,
+    attrs,
+    faults,
+    gradients,
+    hygiene,
+    kernels,
+    ops,
+    policy,
+    slots,
+    tests,
+    unread,
+    versions,
+)
 from opspec.rules.rule import RULES, Hit, Rule
 from opspec.spec.model import digest
 from opspec.spec.report import Finding
 
 __all__ = [
     "RULES",
+    "arguments",
     "attrs",
     "faults",
     "findings",

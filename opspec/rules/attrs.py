@@ -4,6 +4,7 @@ import math
 
 from opspec.diff.changes import MemberChanged
 from opspec.diff.signatures import default_of
+from opspec.rules.arguments import is_safe_retyping
 from opspec.rules.members import hit, register_common_rules
 from opspec.rules.rule import Hit, rule
 from opspec.spec.model import Attr
@@ -32,7 +33,7 @@ def _same(a: object, b: object) -> bool:
 )
 def attr_type_changed(change: MemberChanged) -> Hit | None:
     old, new = change.old, change.new
-    if not isinstance(old, Attr) or not isinstance(new, Attr) or old.type == new.type:
+    if not isinstance(old, Attr) or not isinstance(new, Attr) or old.type == new.type or is_safe_retyping(change):
         return None
     return hit(change, f"The attr `{new.name}` went from {old.type} to {new.type}.", (old.type, new.type))
 

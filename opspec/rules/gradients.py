@@ -16,29 +16,30 @@ def _was(change: GradChanged) -> str | None:
     "default-grad-added",
     "error",
     GradChanged,
-    why="The default maker hands every forward input and output to the backward op, so none can be freed.",
-    fix="Write a grad maker that passes only what the backward reads, or register the op without a gradient.",
-    example="`REGISTER_OPERATOR(my_op, ..., DefaultGradOpMaker<OpDesc, true>)`, directly or through a macro.",
+    why="Paddle's default keeps every forward tensor in memory. PyTorch's only warns, and gives a wrong gradient.",
+    fix="Give the op a backward that takes only what it reads, or register that it has no gradient.",
+    example="A Paddle op with `DefaultGradOpMaker`, or a PyTorch op with no Autograd kernel.",
 )
 def default_grad_added(change: GradChanged) -> Hit | None:
     if change.op.grad.maker != "default" or _was(change) == "default":
         return None
-    kept = ", ".join(change.op.grad.keeps)
-    return _hit(change, "The op now uses the default grad maker" + (f", which keeps {kept}." if kept else "."))
+    if kept := ", ".join(change.op.grad.keeps):
+        return _hit(change, f"The op now uses the default grad maker, which keeps {kept}.")
+    return _hit(change, "The op has no backward of its own, so it falls to the framework's default.")
 
 
 @rule(
     "default-grad-removed",
     "note",
     GradChanged,
-    why="The backward now keeps only the tensors that it names.",
+    why="The op no longer depends on the default.",
     fix="Nothing to do.",
     example="The default grad maker gives way to the op's own.",
 )
 def default_grad_removed(change: GradChanged) -> Hit | None:
     if _was(change) != "default" or change.op.grad.maker != "custom":
         return None
-    return _hit(change, "The op has a grad maker of its own in place of the default one.")
+    return _hit(change, "The op has a backward of its own in place of the default one.")
 
 
 @rule(

@@ -76,7 +76,8 @@ def register_common_rules(side: Side, optional_means: str) -> None:
         if change.side != side:
             return None
         old, new = ([member.name for member in listed] for listed in (change.old, change.new))
-        message = f"The {side}s went from ({', '.join(old)}) to ({', '.join(new)})."
+        kind = side if change.moved.position is None else "argument"
+        message = f"The {kind}s went from ({', '.join(old)}) to ({', '.join(new)})."
         source = change.new[0].source or change.op.source
         return Hit(message, source, change.family, change.op, subject=change.moved.name, values=(old, new))
 

@@ -25,7 +25,8 @@ def _register(side: Side) -> None:
         example=f"An {side} loses `.AsDispensable()`, or leaves the `optional:` list.",
     )
     def became_required(change: MemberChanged) -> Hit | None:
-        if flip(change, "optional") is not False:
+        lost_default = flip(change, "no_default") and flip(change, "optional") is None
+        if flip(change, "optional") is not False and not lost_default:
             return None
         return hit(change, f"The {side} `{change.new.name}` was optional and is now required.")
 

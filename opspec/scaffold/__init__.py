@@ -21,6 +21,7 @@ _WORKFLOWS = {
     "gitea": ".gitea/workflows/opspec.yml",
     "gitlab": ".gitlab/opspec.yml",
 }
+_INFERENCE = "\ninference_only: true        # a new op need not have a backward"
 
 
 class _Template(Template):
@@ -39,7 +40,11 @@ def set_up(repo: Repository, forge: str | None, source: str | None) -> Iterator[
             "--source would put a password or an expression in the workflow; use the variable OPSPEC_SOURCE"
         )
     yield f"found a {registry.name} registry"
-    yield _write(top, FILE, _filled("policy.yaml", registry=registry.name))
+    spec = registry.read(tree) if registry.has_silent_fallback else None
+    no_gradients = spec is not None and bool(spec.ops) and all(op.grad.maker != "custom" for op in spec.ops)
+    if no_gradients:
+        yield f"no op has a backward, so {FILE} proposes `inference_only`; take that out if gradients are to come"
+    yield _write(top, FILE, _filled("policy.yaml", registry=registry.name, inference=_INFERENCE * no_gradients))
     yield _write(top, _WORKFLOWS[forge], _workflow(forge, registry, source))
     steps = (
         []

@@ -36,6 +36,12 @@ class Slot(Record, frozen=True):
     for_attr: str | None = None
     alias: str | None = None
     when: str | None = None
+    type: str | None = None  # Where it is not a tensor or a list of them.
+    no_default: bool = False  # It is optional, but a caller must say so.
+    mutated: bool = False
+    views: str | None = None  # The input whose memory an output shares.
+    position: int | None = None  # Where inputs and attrs stand in one list.
+    keyword: bool = False
     source: Source | None = None
 
 
@@ -50,6 +56,8 @@ class Attr(Record, frozen=True):
     quant: bool = False
     alias: str | None = None
     when: str | None = None
+    position: int | None = None
+    keyword: bool = False
     source: Source | None = None
 
     @property
@@ -78,6 +86,7 @@ class Op(Record, frozen=True, kw_only=True):
     dialect: str
     aliases: tuple[str, ...] = ()
     positional: bool = False
+    converts: bool = False  # Whether an argument of a wider type still takes what callers pass.
     unnamed: tuple[Literal["inputs", "outputs", "attrs"], ...] = ()
     inputs: tuple[Slot, ...] = ()
     outputs: tuple[Slot, ...] = ()

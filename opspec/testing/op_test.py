@@ -11,9 +11,9 @@ import numpy as np
 from opspec.cases import Case, flatten, is_inexact, slot_of
 from opspec.executor.checks import Checks
 from opspec.executor.gradients import check_gradients
-from opspec.executor.python_adapter import PythonOp
-from opspec.library.declaration import REGISTRY, Op, OpError
-from opspec.library.devices import present
+from opspec.executor.subject import Subject
+from opspec.library.declaration import OpError
+from opspec.testing.subjects import Tested, find
 
 T = TypeVar("T", bound=type["OpTest"])
 
@@ -81,8 +81,8 @@ class OpTest(unittest.TestCase):
     def _demand_gradient_check(cls) -> None:
         ledger = cls.ledger
         started, ledger.started = ledger.started, set()
-        op = REGISTRY.get(ledger.op or "")
-        if not op or op.maker == "none" or not ledger.floating or ledger.grad_checked or cls.skip_grad_reason:
+        op = find(ledger.op or "")
+        if not op or not op.has_backward or not ledger.floating or ledger.grad_checked or cls.skip_grad_reason:
             return
         others = [name for name in unittest.defaultTestLoader.getTestCaseNames(cls) if name not in started]
         if others and len(started) == 1 and "PYTEST_XDIST_WORKER" not in os.environ:
@@ -96,30 +96,31 @@ class OpTest(unittest.TestCase):
             ledger.rehearsing = False
         if not ledger.grad_checked:
             raise AssertionError(
-                f"{cls.__name__} never checks the gradient of {op.name}. "
+                f"{cls.__name__} never checks the gradient of {ledger.op}. "
                 'Call self.check_grad(...), or say why not with @skip_check_grad_ci(reason="...").'
             )
 
-    def _op(self) -> Op:
-        if self.op_type not in REGISTRY:
+    def _op(self) -> Tested:
+        if (found := find(self.op_type)) is None:
             raise OpError(repr(self.op_type), "it is not declared; set op_type, and import the module that declares it")
-        return REGISTRY[self.op_type]
+        return found
 
-    def _checks(self) -> Iterator[tuple[Checks, PythonOp, Case]]:
+    def _checks(self) -> Iterator[tuple[Checks, Subject, Case]]:
         """One set of checks for each device that has a kernel. Any fault that they find fails the test."""
-        op, subject = self._op(), PythonOp(self._op(), present())
+        op = self._op()
+        subject = op.subject
         dtype = np.dtype(self.dtype).name if self.dtype and not op.inputs else None
         case = Case(type(self).__name__, _unnamed(self.inputs), self.attrs, dtype=dtype)
-        op.bind(case.with_tensors({}).inputs, case.attrs)
+        op.validate(case)
         self._note()
-        devices = [device for device in present() if case.own_dtype in (*subject.dtypes(device), None)]
-        if not devices and case.own_dtype in op.dtypes("gpu"):
-            self.skipTest(f"{op.name} runs {case.own_dtype} only on a GPU")
+        devices = [device for device in op.devices if op.runs(case.own_dtype, device)]
+        if not devices and op.runs(case.own_dtype, "gpu"):
+            self.skipTest(f"{self.op_type} runs {case.own_dtype} only on a GPU")
         for device in () if self.ledger.rehearsing else devices or ["cpu"]:
             checks = Checks(subject, device, self.seed)
             yield checks, subject, case
             for fault in checks.evidence.faults:
-                self.fail(f"{fault.rule}: op {op.name} on {device}, seed {self.seed}: {fault.message}")
+                self.fail(f"{fault.rule}: op {self.op_type} on {device}, seed {self.seed}: {fault.message}")
 
     def check_output(self, *, tolerance: float | None = None, no_check_set: Collection[str] = ()) -> None:
         """Compare with `outputs` on every device, and eager mode with graph mode."""
@@ -139,19 +140,19 @@ class OpTest(unittest.TestCase):
         op, names, of = self._op(), _listed(inputs_to_check), None if output_names is None else _listed(output_names)
         keys, outputs = _keys_by_name(self.inputs), _keys_by_name(self.outputs)
         of = of and [slot_of(outputs[name][0]) if outputs.get(name) else name for name in of]
-        if unknown := [n for n in names if n not in keys] + [
-            n for n in of or () if all(n != s.name for s in op.outputs)
-        ]:
-            raise OpError(op.name, f"check_grad names {unknown[0]}, which is not among the test's inputs or outputs")
+        if unknown := [n for n in names if n not in keys] + [n for n in of or () if n not in op.outputs]:
+            raise OpError(
+                self.op_type, f"check_grad names {unknown[0]}, which is not among the test's inputs or outputs"
+            )
         frozen = {key for name in no_grad_set for key in keys.get(name, ())}
         wanted = list(dict.fromkeys(key for name in names for key in keys[name] if key not in frozen))
         self.ledger.grad_checked |= bool(wanted)
         for checks, subject, case in self._checks():
             if not wanted or not set(subject.differentiable(case)).issuperset(wanted):
-                raise OpError(op.name, f"check_grad needs inputs that have a gradient, and was given {names}")
+                raise OpError(self.op_type, f"check_grad needs inputs that have a gradient, and was given {names}")
             check_gradients(checks, case, wanted, of)
             if not checks.evidence.faults and not checks.evidence.grad_checked:
-                self.fail(f"op {op.name}: no gradient could be checked: {'; '.join(checks.evidence.remarks)}")
+                self.fail(f"op {self.op_type}: no gradient could be checked: {'; '.join(checks.evidence.remarks)}")
 
 
 def _listed(names: str | Collection[str]) -> list[str]:

@@ -124,6 +124,11 @@ class Files:
         self._repo = tree.repo
         self.blobs = tree.files(wanted)
 
+    def only(self, wanted: Callable[[str], object]) -> "Files":
+        files = copy.copy(self)
+        files.blobs = {path: blob for path, blob in self.blobs.items() if wanted(path)}
+        return files
+
     def raw(self, paths: Iterable[str]) -> dict[str, bytes]:
         return self._repo.blobs({path: self.blobs[path] for path in paths})
 
@@ -139,6 +144,10 @@ class Files:
         if not needles:
             return []
         return [path for path, raw in self.raw(self.blobs).items() if any(map(raw.__contains__, needles))]
+
+    def mentions(self, words: Iterable[str]) -> bool:
+        needles = [word.encode() for word in words]
+        return any(needle in raw for raw in self.raw(self.blobs).values() for needle in needles)
 
     def differing_from(self, other: "Files") -> set[str]:
         return {path for path, _ in self.blobs.items() ^ other.blobs.items()}

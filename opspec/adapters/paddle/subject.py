@@ -41,9 +41,6 @@ class PaddleOp(NativeOp):
     def dtypes(self, device: str) -> list[str]:
         return self._build.dtypes(self.brief.kernel, device) if self.brief.kernel else _COMMON_DTYPES
 
-    def has_gradient(self, slot: str) -> bool:
-        return slot in self.brief.with_gradient
-
     def exemption(self, case: Case, check: Literal["modes", "gradient"]) -> str | None:
         if check == "modes" and not hasattr(core.pir.ops, self.name):
             return "it has no graph mode"
@@ -124,7 +121,7 @@ class PaddleOp(NativeOp):
         for key in wanted:
             given[key].stop_gradient = False
         flat = self.call(case, given)
-        fetch = {key: flat[at] for key, at in self.places(case).items()}
+        fetch = {key: flat[at] for key, at in self.places(case).items() if not isinstance(flat[at], bool)}
         inferred = {key: (tuple(value.shape), convert_dtype(value.dtype)) for key, value in fetch.items()}
         if wanted:
             seeds = [paddle.static.data(f"seed {key}", fetch[key].shape, fetch[key].dtype) for key in cotangents]
@@ -133,7 +130,11 @@ class PaddleOp(NativeOp):
             fetch = {key: grad for key, grad in zip(wanted, grads, strict=True) if grad is not None}
         values = paddle.static.Executor().run(None, feed, list(fetch.values()), return_numpy=False) if fetch else []
         fetched = dict(zip(fetch, map(np.array, values), strict=True))
-        return Result({}, fetched) if wanted else Result(fetched, inferred=inferred)
+        return (
+            Result({}, fetched)
+            if wanted
+            else Result(fetched, inferred=inferred, left_out=self.places(case).keys() - fetched.keys())
+        )
 
     def _read(self, case: Case, seed: int, cotangents: Tensors, sound: Result) -> set[str]:
         """The kept slots whose values matter: changed between the forward and the backward, they change a gradient."""

@@ -47,6 +47,13 @@ class Span:
         """The statements of the span, looking through namespaces."""
         return [variant for statement in self._split() for variant in statement.variants()]
 
+    @property
+    def first(self) -> "Statement":
+        """The statement that the span begins with. What follows it is not looked at."""
+        if (statement := next(self._split(), None)) is None:
+            raise self._fault("a statement is missing", self.start)
+        return statement
+
     def _split(self) -> Iterator["Statement"]:
         at, namespaces = self.start, list[int]()
         while (at := self._skip(at)) < self.end:

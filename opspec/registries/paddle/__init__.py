@@ -14,6 +14,7 @@ from opspec.trees.tree import Tree
 class Paddle:
     name = "paddle"
     runs_code = False
+    has_silent_fallback = False
     looks_for = "Paddle's op YAML (paddle/phi/ops/yaml), C++ operators, custom ops or plugin kernels"
 
     def __init__(self, cache: Cache) -> None:

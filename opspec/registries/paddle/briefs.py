@@ -7,9 +7,9 @@ from functools import cached_property
 from opspec.adapters.brief import Brief, Parameter
 from opspec.errors import Unreadable
 from opspec.registries.paddle.revision import Revision
-from opspec.registries.paddle.yaml_entries import Entry
 from opspec.registries.paddle.yaml_index import Placed
 from opspec.registries.paddle.yaml_signature import forward_names, read_signature
+from opspec.registries.yaml_entries import Entry
 from opspec.spec.model import Attr, Op, Slot
 
 _OP_TYPE = re.compile(rb"""\.op_type\s*=\s*["'](\w+)["']""")

@@ -9,8 +9,8 @@ from opspec.errors import Unreadable
 from opspec.registries.cpp.tokens import split_commas, tokenize
 from opspec.registries.paddle.attrs import make_attr, type_name
 from opspec.registries.paddle.framework import VAR_TYPES
-from opspec.registries.paddle.yaml_entries import Data, Entry
 from opspec.registries.paddle.yaml_signature import Signature, parse_argument, to_attr
+from opspec.registries.yaml_entries import Data, Entry
 from opspec.spec.model import Attr, Slot, Source
 
 _DTYPES = {name.lower().replace("fp", "float").replace("bf", "bfloat"): n for name, n in VAR_TYPES.items()}

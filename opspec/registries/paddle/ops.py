@@ -10,10 +10,10 @@ from opspec.errors import Unreadable
 from opspec.registries.paddle.compat import Compat, extra_attrs, split_title
 from opspec.registries.paddle.cpp_ops import CppOps
 from opspec.registries.paddle.registrations import Registration
-from opspec.registries.paddle.yaml_entries import Entry
 from opspec.registries.paddle.yaml_index import Placed, YamlIndex, checkpoints_in
 from opspec.registries.paddle.yaml_layout import Role
 from opspec.registries.paddle.yaml_signature import Signature, kept_positions, read_signature
+from opspec.registries.yaml_entries import Entry
 from opspec.spec.model import Attr, Grad, Op, Unread
 
 _MAX_ORDER = 8

@@ -8,7 +8,6 @@ from functools import cached_property
 
 from opspec.errors import Unreadable
 from opspec.registries.paddle.compat import Compat, extra_attrs, split_title
-from opspec.registries.paddle.yaml_entries import Entry, split_entries
 from opspec.registries.paddle.yaml_layout import (
     Role,
     has_sparse_generator,
@@ -17,6 +16,7 @@ from opspec.registries.paddle.yaml_layout import (
     roles,
 )
 from opspec.registries.paddle.yaml_signature import kept_positions, read_signature
+from opspec.registries.yaml_entries import Entry, split_entries
 from opspec.spec.model import Unread
 from opspec.trees.tree import Files, Tree
 

@@ -9,7 +9,7 @@ from opspec.errors import Unreadable
 from opspec.registries.cpp.expressions import UNKNOWN, Name, evaluate
 from opspec.registries.cpp.tokens import split_commas, tokenize
 from opspec.registries.paddle.attrs import make_attr, type_name
-from opspec.registries.paddle.yaml_entries import Data, Entry
+from opspec.registries.yaml_entries import Data, Entry
 from opspec.spec.model import Attr, Slot, Source
 
 _TENSORS = ("Tensor", "SelectedRows")

@@ -42,6 +42,16 @@ def _parse(text: str) -> tuple[ast.Module, list[str]]:
         return ast.parse(text), text.split("\n")
 
 
+def parse(path: str, text: str) -> tuple[ast.Module, list[str]]:
+    """The syntax tree and the lines."""
+    try:
+        return _parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        version = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+        why = f"{version} cannot parse {posixpath.basename(path)}: {getattr(error, 'msg', error)}"
+        raise Unreadable(why, getattr(error, "lineno", 1) or 1) from error
+
+
 class Project:
     """Modules named in `supplied` are never read, and `shared` is the folder that every test can import from."""
 
@@ -51,12 +61,7 @@ class Project:
         self._imported: dict[str, list[str]] = {}
 
     def parse(self, path: str) -> tuple[ast.Module, list[str]]:
-        try:
-            return _parse(self.files.text(path))
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            version = f"Python {sys.version_info.major}.{sys.version_info.minor}"
-            why = f"{version} cannot parse {posixpath.basename(path)}: {getattr(error, 'msg', error)}"
-            raise Unreadable(why, getattr(error, "lineno", 1) or 1) from error
+        return parse(path, self.files.text(path))
 
     def _imports(self, path: str) -> Imports:
         return self._shelf.fetch(self.files.blobs[path], lambda: imports_of(self.files.text(path)))

@@ -29,6 +29,7 @@ class Python:
     name = "python"
     looks_for = "Python files that import opspec.library"
     runs_code = True
+    has_silent_fallback = False
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
