@@ -25,6 +25,7 @@ from tests.test_native import NATIVE_RULES
 from tests.test_paddle_kernels import KERNEL_CASES
 from tests.test_policy import POLICY_RULES
 from tests.test_python_registry import LIBRARY_CASES
+from tests.test_torch_source import TORCH_RULES
 
 TWO, PAIR = "Tensor x, Tensor y", "Tensor(out), Tensor(mask)"
 OTHER = op(name="other")
@@ -160,7 +161,10 @@ CASES = {
 
 
 def test_every_rule_has_its_cases():
-    assert CASES.keys() | LIBRARY_CASES.keys() | KERNEL_CASES.keys() | POLICY_RULES | NATIVE_RULES == RULES.keys()
+    assert (
+        CASES.keys() | LIBRARY_CASES.keys() | KERNEL_CASES.keys() | POLICY_RULES | NATIVE_RULES | TORCH_RULES
+        == RULES.keys()
+    )
 
 
 @pytest.mark.parametrize("rule", CASES)

@@ -15,15 +15,17 @@ try: exec(sys.stdin.read(), {})
 except Exception as error: print("\\n" + type(error).__name__)"""
 
 
-def is_confirmed(flaw: Flaw, script: str, *, can_fork: bool) -> bool:
-    """Whether the script fails in a clean process, and as the fault says: a mistake in a script shows nothing."""
+def is_confirmed(flaw: Flaw, script: str, *, can_fork: bool) -> bool | None:
+    """Whether the script fails in a clean process, and as the fault says. None if it breaks before it can tell."""
     doubtful = flaw.rule == "input-unchecked" or "/" in (flaw.case or "")
     if doubtful and "SIGABRT" in flaw.message:
         return False  # The allocator noticed a stray write, which is luck.
     for blocks in _CLUTTER if can_fork and doubtful and " died of " in flaw.message else _CLUTTER[:1]:
         ending = _in_a_fork(script, blocks) if can_fork else _in_a_new_process(script)
         if not (flaw.check or "").endswith("call"):
-            as_said = ending == "AssertionError"
+            if ending not in (None, "AssertionError"):
+                return None
+            as_said = ending is not None
         elif isinstance(ending, Died):
             as_said = " died of " in flaw.message and not ending.hung
         else:

@@ -116,6 +116,8 @@ def check_isolated(subject: NativeOp, task: RunOp, *, can_fork: bool) -> Iterato
             # Other numbers may be invalid for the op, so they count only if the exact ones show the fault too.
             if holds(script) and ("rng." not in script or holds(exact)):
                 return replace(flaw, scripts=(script,))
+        if holds(exact) is None:  # A broken script acquits no one.
+            return replace(flaw, scripts=())
         return replace(flaw, scripts=(exact,)) if holds(exact) else None
 
     def work() -> Iterator[Reply]:

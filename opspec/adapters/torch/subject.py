@@ -63,11 +63,8 @@ def brief_of(name: str) -> Brief:
             omissible=argument.has_default_value(),
         )
 
-    several = len(schema.returns) > 1
     parameters = tuple(parameter(argument, argument.name) for argument in schema.arguments)
-    outputs = tuple(
-        parameter(one, one.name or (f"out{at}" if several else "out")) for at, one in enumerate(schema.returns)
-    )
+    outputs = tuple(parameter(one, one.name or f"out{at or ''}") for at, one in enumerate(schema.returns))
     return Brief(name, parameters, outputs, with_gradient=frozenset(p.name for p in parameters if p.is_tensor))
 
 
@@ -113,7 +110,8 @@ class TorchOp(NativeOp):
         outputs = f"torch.ops.{namespace}.{rest}{'.default' * ('.' not in rest)}({arguments})"
         if written:
             copies = ", ".join(f"{name!r}: {tensor(name)}.clone()" for name in written)
-            outputs = f"(lambda w: [{outputs}{' or []' * (len(self.brief.outputs) == len(written))}, *w.values()])({{{copies}}})"
+            nothing = " or []" * (len(self.brief.outputs) == len(written))
+            outputs = f"(lambda w: [{outputs}{nothing}, *w.values()])({{{copies}}})"
         leaves = f"torch.utils._pytree.tree_leaves({outputs})"
         return (
             f"[o.float() if getattr(o, 'dtype', 0) == torch.bfloat16 else o for o in {leaves}]"
@@ -172,7 +170,7 @@ class TorchOp(NativeOp):
 
 
 def _trace(step: Any, given: dict[str, Any], seeds: dict[str, Any], result: Result) -> Any:
-    """The step as a graph made with fake tensors, as a compiler would. What they say of the outputs goes in `result`."""
+    """The step as a graph made with fake tensors. What they say of the outputs goes in `result`."""
 
     def noting(given: dict[str, Any], seeds: dict[str, Any]) -> Any:
         values = step(given, seeds)

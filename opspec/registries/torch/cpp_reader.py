@@ -137,6 +137,7 @@ class _File:
         name = qualified(text, self._namespace) if text is not None and known else None
         if method != "impl" and text is not None and known:
             name = self._facts.define(text, self._namespace, place)
+            name = name if "(" in text else None
         elif method != "impl":
             spelt = " ".join(arguments[0])
             why = "it is made by a template" if _HOLE in spelt + self._namespace else "its schema is not a constant"

@@ -90,7 +90,7 @@ class Library:
         makers = {op.name: op.grad.maker for op in assemble(definitions, implementations)[0]}
         wanted = {op: known for op, known in callers.items() if makers[op] != "none"}
         spellings, uses = self.usage.spellings(wanted) if wanted else ({}, {})
-        in_functions = set[str]().union(*(found.in_functions for found in uses.values()))
+        in_functions = set[str]().union(*(found.excused for found in uses.values()))
         defined = {found.op.name for found in every}
         joined = {
             op for op in callers if not in_functions.isdisjoint(spellings.get(op, ())) or backward_twins(op) & defined

@@ -82,7 +82,7 @@ def parse_schema(text: str, namespace: str = "") -> Op:
             attrs.append(Attr(one.name, one.type, one.default, position=at, keyword=keyword))
     outputs = tuple(
         Slot(
-            one.name or (f"out{at}" if len(returns) > 1 else "out"),
+            one.name or f"out{at or ''}",
             type=None if one.type == "Tensor" else one.type,
             mutated=one.mutated,
             views=next((name for name, sets in sharing.items() if sets & one.sets), None),

@@ -15,6 +15,10 @@ _CALL = re.compile(r"\bops\.\w+\.(\w+)")
 _BY_STRING = re.compile(r"""["']\w+::(\w+)[\w.]*["']|\bget_\w*operator\((?:["']\w+["'], *)?["'](\w+)["']\)""")
 _ALIAS = re.compile(r"^\s*(\w+)[^=\n]*= *\(?\s*(?:torch\.)?ops\.\w+\.(\w+)(?:\.default)?\s*$", re.MULTILINE)
 _GRADIENT = re.compile(r"\.backward\(|\b(?:grad|vjp|gradcheck|gradgradcheck|check_grad|skip_check_grad_ci)\(")
+_DOCUMENTED = re.compile(r"^def (\w+)\(.*(?:\n(?!def |class ).*)*?\n\s+Returns:\s+([^.]{0,200})", re.MULTILINE)
+_INDICES = re.compile(
+    r"\A(?:(?!\b(?:and|tuple)\b|,).)*\b(?:index|indices|cluster assignments?)\b", re.IGNORECASE | re.DOTALL
+)
 _FUNCTION = re.compile(r"class (\w+)\(\s*[\w.]*Function\b")
 _CPP_FUNCTION = re.compile(r"^( *)(?:class|struct) \w+[^;{]*\bFunction<[^;{]*\{.*?^\1\};", re.MULTILINE | re.DOTALL)
 _CPP_TEST = re.compile(r"^TEST\w*\((\w+).*?^\}", re.MULTILINE | re.DOTALL)
@@ -24,14 +28,14 @@ _MOST_OPS_OF_A_WRAPPER = 4  # A test of a function that leads to more is no test
 @dataclass(frozen=True)
 class Uses:
     wrappers: frozenset[tuple[str, str]] = frozenset()  # An op's bare name, and another name that calls it.
-    in_functions: frozenset[str] = frozenset()
+    excused: frozenset[str] = frozenset()  # Also the functions that say that they return only indices.
     tests: tuple[tuple[str, int, frozenset[str]], ...] = ()  # Each gradient test's name, line and words.
 
     @property
     def words(self) -> set[tuple[str, str]]:
         """Each name that matters, with how it is used."""
         tested = ((word, name) for name, _, words in self.tests for word in words)
-        return {*self.wrappers, *((word, "") for word in self.in_functions), *tested}
+        return {*self.wrappers, *((word, "") for word in self.excused), *tested}
 
 
 def is_test(path: str) -> bool:
@@ -44,13 +48,14 @@ def uses_in(path: str, text: str) -> Uses:
         found = _CPP_TEST.finditer(text) if is_test(path) and "backward(" in text else ()
         tests = [(f[1], text.count("\n", 0, f.start()) + 1, _words(f[0])) for f in found if _GRADIENT.search(f[0])]
         classes = _CPP_FUNCTION.finditer(text) if "Function<" in text and not is_test(path) else ()
-        return Uses(in_functions=_words(" ".join(found[0] for found in classes)), tests=tuple(tests))
+        return Uses(excused=_words(" ".join(found[0] for found in classes)), tests=tuple(tests))
     if not (
         _GRADIENT.search(text)
         if is_test(path)
         else "torch.ops" in text or "operator(" in text or _FUNCTION.search(text)
     ):
         return Uses()
+    giving_indices = frozenset(found[1] for found in _DOCUMENTED.finditer(text) if _INDICES.search(found[2]))
     text = _BY_STRING.sub(lambda found: f" ops._.{found[1] or found[2]} ", text)
     blocks, aliases = outline(text), {(op, alias) for alias, op in _ALIAS.findall(text)}
     if is_test(path):
@@ -67,7 +72,8 @@ def uses_in(path: str, text: str) -> Uses:
     wrappers = {(op, name) for name, ops in calls if len(ops) <= _MOST_OPS_OF_A_WRAPPER for op in ops}
     functions = set(_FUNCTION.findall(text))
     return Uses(
-        frozenset(wrappers | aliases), _words(" ".join(block.code for block in blocks if block.name in functions))
+        frozenset(wrappers | aliases),
+        giving_indices | _words(" ".join(block.code for block in blocks if block.name in functions)),
     )
 
 
