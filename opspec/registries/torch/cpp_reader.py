@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from opspec.errors import Unreadable
 from opspec.registries.cpp import source as cpp
@@ -67,6 +67,7 @@ def _hole(found: re.Match[str]) -> str:
     return f" {_HOLE}{zlib.crc32(''.join(found[0].split()).encode())} " + "\\\n" * found[0].count("\n")
 
 
+@lru_cache(maxsize=1024)
 def read_cpp(path: str, text: str, macros: Macros) -> Facts:
     facts = Facts()
     try:

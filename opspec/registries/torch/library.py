@@ -31,7 +31,6 @@ class Library:
         self.own, self.usage = self.files.only(_is_library), Usage(self.files)
         self.macros = cpp_reader.Macros(self.own)
         self.python = PythonSources(self.own.only(lambda path: path.endswith(".py")))
-        self._facts: dict[str, Facts] = {}
 
     def registers(self, path: str) -> bool:
         if path.endswith(".py"):
@@ -45,19 +44,21 @@ class Library:
 
     def facts(self, paths: Iterable[str]) -> list[Facts]:
         present = [path for path in self.own.raw(sorted(self.own.blobs.keys() & paths)) if self.registers(path)]
-        for path in present:
-            if path.endswith(".py"):
-                self._facts[path] = self.python.module(path).facts
-            elif path not in self._facts:
-                is_yaml, text = path.endswith(native_yaml.NAMES), self.own.text(path)
-                self._facts[path] = (
-                    native_yaml.read_yaml(path, text) if is_yaml else cpp_reader.read_cpp(path, text, self.macros)
-                )
-        return [self._facts[path] for path in present]
+        return list(map(self._read, present))
+
+    def _read(self, path: str) -> Facts:
+        if path.endswith(".py"):
+            return self.python.module(path).facts
+        text = self.own.text(path)
+        return (
+            native_yaml.read_yaml(path, text)
+            if path.endswith(native_yaml.NAMES)
+            else cpp_reader.read_cpp(path, text, self.macros)
+        )
 
     def homes(self, names: Collection[str]) -> set[str]:
         """The files that may register an op of one of the bare names. A macro may paste a name together."""
-        if len(names) > 12:
+        if len(names) > 40:
             return set(self.own.blobs)
         pasting = (path for path in self.own.mentioning(["#define"] * bool(names)) if not path.endswith(".py"))
         return {*self.own.mentioning(name.strip("_") for name in names), *pasting}

@@ -4,12 +4,18 @@ from opspec.registries.cpp.project import HEADERS
 from opspec.registries.graph import reachable
 from opspec.registries.torch.assembly import backward_twins, bare
 from opspec.registries.torch.library import Library
+from opspec.registries.torch.python_reader import WORDS
 from opspec.registries.torch.usage import Uses
 from opspec.spec.model import Spec
 
 
 def read_changed(base: Library, head: Library) -> tuple[Spec, Spec]:
     sides, changed = (base, head), base.files.differing_from(head.files)
+    head.macros = (
+        base.macros
+        if not any(path.endswith(HEADERS) for path in changed) or base.macros.texts == head.macros.texts
+        else head.macros
+    )
     paths = changed | _through_helpers(base, head, changed)
     before, after = ({fact for file in side.facts(paths) for fact in file.by_op()} for side in sides)
     names = {bare(name) for name, _ in before ^ after} - {""}
@@ -32,9 +38,8 @@ def _through_helpers(base: Library, head: Library, changed: set[str]) -> set[str
         words.update(
             reachable(starts, lambda name: [m for texts in (old, new) for m, body in texts.items() if name in body])
         )
-    for side in (base, head):
-        for path in changed.intersection(side.python.direct) if any(p.endswith(".py") for p in changed) else ():
-            words.update(name for name in side.python.helpers if name in side.own.text(path))
+    if any(side.python.files.only(changed.__contains__).mentions(WORDS) for side in (base, head)):
+        words.update(name for name, _ in base.python.helpers.items() ^ head.python.helpers.items())
     return {path for side in (base, head) for path in side.own.mentioning(words)}
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from opspec.errors import Unreadable
 from opspec.registries.torch.facts import COMPOSITE, Facts, Implementation
@@ -12,6 +13,7 @@ from opspec.spec.model import Source
 NAMES = ("native_functions.yaml", "derivatives.yaml")
 
 
+@lru_cache(maxsize=4)
 def read_yaml(path: str, text: str) -> Facts:
     facts = Facts()
     for entry in split_entries(path, text):

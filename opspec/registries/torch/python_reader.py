@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections import ChainMap
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from opspec.errors import Unreadable
@@ -22,8 +22,17 @@ from opspec.trees.tree import Files
 WORDS = ("torch.library", "import library", "infer_schema", "torch._custom_op")
 
 _REGISTERS = re.compile(r"\b(?:define|impl|custom_op|triton_op|register_autograd|register_kernel|Library)\(")
+_TOP_DECORATOR = re.compile(r"^@.*", re.MULTILINE)  # It registers its function when the module is imported.
+_LIBRARY = re.compile(r"^(\w+)[^=\n]*= [\w.]*Library\(", re.MULTILINE)
 _DEVICE_KEYS = {"default": "CompositeExplicitAutograd", "meta": "Meta", "privateuseone": "PrivateUse1"}
 _FALLTHROUGH = Object()
+
+
+@lru_cache(maxsize=1024)
+def _helpers_in(text: str) -> list[tuple[str, str]]:
+    blocks = outline(text) if _REGISTERS.search(text) else ()
+    names = [block.name for block in blocks if _REGISTERS.search(_TOP_DECORATOR.sub("", block.code))]
+    return [(name, text) for name in (*names, *_LIBRARY.findall(text))]
 
 
 class PythonSources:
@@ -36,21 +45,16 @@ class PythonSources:
         return self.files.mentioning(WORDS)
 
     @cached_property
-    def helpers(self) -> set[str]:
-        """The names of the functions, classes and libraries through which another file may register an op."""
-        texts = [self.files.text(path) for path in self.direct]
-        blocks = (block for text in texts if _REGISTERS.search(text) for block in outline(text))
-        plain = {block.name for block in blocks if _REGISTERS.search(block.code.partition(block.name)[2])}
-        return plain | {
-            name for text in texts for name in re.findall(r"^(\w+)[^=\n]*= [\w.]*Library\(", text, re.MULTILINE)
-        }
+    def helpers(self) -> dict[str, str]:
+        """The functions, classes and libraries through which another file may register an op, with the text of their own."""
+        return {name: code for path in self.direct for name, code in _helpers_in(self.files.text(path))}
 
     def may_register(self, path: str) -> bool:
         if path in self.direct:
             return True
         text = self.files.text(path)
         imported = re.findall(r"^\s*from \S+ import (\([^)]*\)|.*)", text, re.MULTILINE)
-        return "register_autograd" in text or not self.helpers.isdisjoint(re.findall(r"\w+", " ".join(imported)))
+        return "register_autograd" in text or not self.helpers.keys().isdisjoint(re.findall(r"\w+", " ".join(imported)))
 
     def module(self, path: str) -> "_Module":
         if path not in self._modules:
