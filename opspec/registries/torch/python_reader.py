@@ -46,7 +46,7 @@ class PythonSources:
 
     @cached_property
     def helpers(self) -> dict[str, str]:
-        """The functions, classes and libraries through which another file may register an op, with the text of their own."""
+        """The functions, classes and libraries through which other files may register ops, with their files' text."""
         return {name: code for path in self.direct for name, code in _helpers_in(self.files.text(path))}
 
     def may_register(self, path: str) -> bool:
