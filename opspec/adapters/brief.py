@@ -55,7 +55,7 @@ class Brief:
     parameters: tuple[Parameter, ...]
     outputs: tuple[Parameter, ...] = ()
     recipes: tuple[Recipe, ...] = ()
-    # By check: where it does not apply (an input, a dtype, `attr=value`, or "" for everywhere), and why.
+    # By check: where it does not apply (a slot, a dtype, `attr=value`, or "" for everywhere), and why.
     exemptions: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     kernel: str | None = None
     with_gradient: frozenset[str] = frozenset()  # The inputs that get one.

@@ -39,13 +39,11 @@ class NativeOp(Subject):
     def call_source(self, case: Case) -> str:
         """An expression for the flat list of the op's outputs, with its input tensors in the dict `t`."""
 
+    def is_exempt(self, slot: str) -> bool:
+        return any(fnmatchcase(slot, qualifier) for qualifier, _ in self.brief.exemptions.get("gradient", ()))
+
     def differentiable(self, case: Case) -> list[str]:
-        exempt = [qualifier for qualifier, _ in self.brief.exemptions.get("gradient", ())]
-        slots = [
-            slot
-            for slot in case.inputs
-            if slot in self.brief.with_gradient and not any(fnmatchcase(slot, q) for q in exempt)
-        ]
+        slots = [slot for slot in case.inputs if slot in self.brief.with_gradient and not self.is_exempt(slot)]
         return [key for key, array in case.tensors.items() if slot_of(key) in slots and is_inexact(array.dtype)]
 
     def call(self, case: Case, tensors: Mapping[str, Any]) -> list[Any]:

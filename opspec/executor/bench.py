@@ -106,7 +106,8 @@ class Bench:
 
     def cotangents(self, result: Result) -> Tensors:
         carrying = {key: array for key, array in result.outputs.items() if key not in result.inert}
-        return cotangents_for(carrying, np.random.default_rng(self.seed))
+        drawn = cotangents_for(carrying, np.random.default_rng(self.seed))
+        return {key: np.zeros_like(a) if self.subject.is_exempt(slot_of(key)) else a for key, a in drawn.items()}
 
     def remark(self, text: str | None) -> None:
         self.evidence.remarks += filter(None, [text])

@@ -81,6 +81,10 @@ class Subject(ABC):
         """Why a check does not apply."""
         return None
 
+    def is_exempt(self, slot: str) -> bool:
+        """Whether the gradient check leaves out an input or an output."""
+        return False
+
     def reference(self, case: Case) -> Tensors | None:
         return None
 

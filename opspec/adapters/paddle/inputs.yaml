@@ -15,7 +15,7 @@ no_gradient_check:
   fake_*quantize_dequantize_*: its backward is a straight-through estimator
   view_dtype: it gives the same bytes another meaning
   gumbel_softmax/hard=true: its backward is a straight-through estimator
-  eig/complex* eigh/complex* svd/complex*: the phase of a complex eigenvector or singular vector is arbitrary
+  eig/out_v eigh/complex* svd/complex*: the phase of a complex eigenvector or singular vector is arbitrary
   svd/full_matrices=true: the singular vectors past the rank are arbitrary
   yolo_loss/gt_*: they are labels
   shuffle_batch: it ignores its seed

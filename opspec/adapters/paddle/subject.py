@@ -105,7 +105,7 @@ class PaddleOp(NativeOp):
         places = self.places(case, [value is not None and value._is_initialized() for value in flat])
         made = {key: flat[at] for key, at in places.items()}
         result = Result({key: value.numpy() for key, value in made.items()})
-        result.inert = [key for key in made if slot_of(key) not in self.brief.with_cotangent]
+        result.inert = [k for k in made if slot_of(k) not in self.brief.with_cotangent]
         for key, array in (spoil or {}).items():
             kept = (made | given)[key]
             kept.get_tensor().set(array, paddle.framework._current_expected_place())
