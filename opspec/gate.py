@@ -95,7 +95,7 @@ def run(tree: Tree, settings: Settings, *, change: Range | None = None, whole: b
 
 
 def waiver_files(tree: Tree) -> dict[str, str]:
-    files = Files(tree, waivers.is_waiver)
+    files = Files(tree, waivers.is_waiver, (waivers.FOLDER,))
     return {path: files.text(path) for path in files.raw(files.blobs)}
 
 

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.paddle_sources import CC, OPS, cpp_op, op
+from tests.paddle_sources import BACKWARD, CC, OPS, cpp_op, op
 from tests.support import Repo, opspec, report_of, summary
 
 BEFORE, AFTER = {OPS: op("Tensor x, int n")}, {OPS: op()}
@@ -156,3 +156,21 @@ def test_missing_blob(forked):
     blob = forked.git("rev-parse", f"feature:{OPS}")
     (forked.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
     assert f"{OPS} (blob {blob}) is missing" in error_of(forked, "main..feature")
+
+
+def test_a_partial_clone_gets_its_blobs_in_batches(repo, tmp_path):
+    files = {f"paddle/fluid/operators/op{number}.cc": f"// {number}" for number in range(40)}
+    repo.commit(files | {OPS: op()})
+    repo.commit({OPS: op("Tensor x, int n")})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "--quiet", "--bare", "--filter=blob:none", f"file://{repo.path}", tmp_path / "partial")
+    assert report_of("HEAD^..HEAD", "--repo", tmp_path / "partial") == repo.diff("HEAD^..HEAD")
+    assert len(list((tmp_path / "partial/objects/pack").glob("*.pack"))) < 8
+
+
+def test_a_change_that_only_a_link_leads_to(repo):
+    repo.write({"elsewhere/ops.yaml": op(), BACKWARD: ""})
+    (repo.path / OPS).symlink_to("../../../../elsewhere/ops.yaml")
+    assert summary(repo.judge({}, {"elsewhere/ops.yaml": op("Tensor x, int n")})) == [
+        ("attr-added-required", "blend", "n")
+    ]

@@ -1,6 +1,7 @@
 """Work in a copy of this process, so that a crash or a spoilt heap costs no new import of the framework."""
 
 import contextlib
+import faulthandler
 import gc
 import os
 import pickle
@@ -47,6 +48,7 @@ def ending(status: int, errors: str) -> str:
 def _be_child(work: Callable[[], Iterable[T]], writer: int, seconds: int) -> NoReturn:
     status = 1
     try:
+        faulthandler.disable()
         signal.alarm(seconds)
         _limit_memory()
         with os.fdopen(writer, "wb") as results:

@@ -1,12 +1,10 @@
 """Tree to spec. Each kind of registry is a subpackage."""
 
+from collections.abc import Iterator
 from typing import Protocol
 
 from opspec.errors import OpspecError
 from opspec.executor.plan import Plan
-from opspec.registries.paddle import Paddle
-from opspec.registries.python import Python
-from opspec.registries.torch import Torch
 from opspec.spec.model import Spec
 from opspec.spec.report import Coverage
 from opspec.trees.cache import Cache
@@ -36,15 +34,26 @@ class Registry(Protocol):
         """The spec with its observations. Unless it must be `whole`, it need hold only the ops with faults."""
 
 
+def _kinds(cache: Cache, plan: Plan) -> Iterator[Registry]:
+    """Each is imported only if those before it were not found."""
+    from opspec.registries.paddle import Paddle
+
+    yield Paddle(cache)
+    from opspec.registries.python import Python
+
+    yield Python(plan)
+    from opspec.registries.torch import Torch
+
+    yield Torch()
+
+
 def detect(cache: Cache, plan: Plan, named: str | None, *trees: Tree) -> Registry:
     """The kind of registry that the first tree with one holds. If a kind is `named`, no other is looked for."""
-    known: list[Registry] = [Paddle(cache), Python(plan), Torch()]
-    kinds = [kind for kind in known if named in (None, kind.name)]
     for tree in trees:
-        for kind in kinds:
-            if kind.is_in(tree):
+        for kind in _kinds(cache, plan):
+            if named in (None, kind.name) and kind.is_in(tree):
                 return kind
-    wanted = ", or ".join(kind.looks_for for kind in kinds)
+    wanted = ", or ".join(kind.looks_for for kind in _kinds(cache, plan) if named in (None, kind.name))
     raise OpspecError(f"no operator registry found in {trees[0].repo.path}; opspec looks for {wanted}")
 
 

@@ -1,6 +1,7 @@
-"""The git commands that opspec runs. Only `--fetch` and `opspec demo` run any that write."""
+"""The git commands that opspec runs. Only `--fetch`, `opspec demo` and a partial clone need any that write."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable
 from functools import cached_property
@@ -78,9 +79,26 @@ class Repository:
         """Keep content that is not among git's objects under the id that it would have there."""
         self._blobs[blob] = content
 
+    @cached_property
+    def _promisor(self) -> str | None:
+        """The remote from which a partial clone gets what it lacks."""
+        listed = self.ask("config", "--type=bool", "--get-regexp", r"^remote\..*\.promisor$") or ""
+        return next(iter(re.findall(r"^remote\.(.*)\.promisor true$", listed, re.MULTILINE)), None)
+
+    def _fetch_blobs(self, blobs: list[str]) -> None:
+        """In one request, where git would make one for each. If it fails, reading them says so."""
+        check = ("rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin")
+        present = set(self.run(*check, stdin="\n".join(blobs).encode()).decode().split())
+        if missing := "\n".join(blob for blob in blobs if blob not in present):
+            options = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none", "--stdin")
+            fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", *options, "--", self._promisor or "")
+            self._execute(fetch, missing.encode())
+
     def blobs(self, wanted: dict[str, str]) -> dict[str, bytes]:
         """The content of each path, given its blob id. What has not been read before comes in one batch."""
         absent = {blob: path for path, blob in wanted.items() if blob not in self._blobs}
+        if len(absent) > 1 and self._promisor:
+            self._fetch_blobs(list(absent))
         if absent:
             out = self.run("cat-file", "--batch", "--buffer", stdin="\n".join(absent).encode())
             at = 0

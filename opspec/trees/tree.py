@@ -4,7 +4,10 @@ import copy
 import hashlib
 import os
 import posixpath
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from opspec.errors import OpspecError
@@ -28,9 +31,10 @@ class Tree:
     @classmethod
     def of_commit(cls, repo: Repository, commit: str) -> "Tree":
         tree = cls(repo, commit)
-        for record in _records(repo.run("ls-tree", "-r", "-z", "--full-tree", commit)):
-            facts, _, path = record.partition("\t")
-            tree._add(path, facts[:6], facts[12:])
+        records = _records(repo.run("ls-tree", "-r", "-z", "--full-tree", commit))
+        tab = next((record.index("\t") for record in records if record[7] == "b"), 0)  # 100644 blob ID\tPATH
+        tree._blobs = {record[tab + 1 :]: record[12:tab] for record in records if record[7] == "b"}
+        tree._links = {record[tab + 1 :] for record in records if record[1] == "2"}
         return tree
 
     @classmethod
@@ -76,14 +80,29 @@ class Tree:
         tree = copy.copy(self)
         tree._blobs = {path: blob for path, blob in self._blobs.items() if wanted(path)}
         tree._on_disk = dict(self._on_disk)
+        vars(tree).pop("_sorted_paths", None)
         return tree
+
+    @cached_property
+    def _sorted_paths(self) -> list[str]:
+        return sorted(self._blobs)
 
     def __contains__(self, path: str) -> bool:
         return path in self._blobs
 
-    def files(self, wanted: Callable[[str], object]) -> dict[str, str]:
-        """The blob id of each wanted path, in order of path."""
-        chosen = {path: path for path in sorted(filter(wanted, self._blobs))}
+    def may_differ_from(self, other: "Tree") -> set[str]:
+        """The paths that are not surely the same in both. A link may lead to any of them."""
+        paths = {path for path, _ in self._blobs.items() ^ other._blobs.items()} | {*self._on_disk, *other._on_disk}
+        if links := self._links | other._links:
+            sides = [tree.files(links.__contains__) for tree in (self, other)]
+            paths |= {path for path, _ in sides[0].items() ^ sides[1].items()}
+        return paths
+
+    def files(self, wanted: Callable[[str], object], under: tuple[str, ...] = ("",)) -> dict[str, str]:
+        """The blob id of each wanted path that begins with one of `under`, in order of path."""
+        listed = self._sorted_paths
+        spans = (listed[bisect_left(listed, start) : bisect_left(listed, f"{start}\U0010ffff")] for start in under)
+        chosen = {path: path for path in sorted(filter(wanted, chain.from_iterable(spans)))}
         for _ in range(_MAX_LINK_HOPS):
             links = {path: link for path, link in chosen.items() if link in self._links}
             targets = self.repo.blobs({link: self._blob(link) for link in links.values()})
@@ -95,7 +114,7 @@ class Tree:
         }
 
     def text_of(self, path: str) -> str | None:
-        files = Files(self, path.__eq__)
+        files = Files(self, path.__eq__, (path,))
         return files.text(path) if files.blobs else None
 
     def export(self, folder: Path) -> None:
@@ -120,9 +139,9 @@ class Tree:
 class Files:
     """Some of a tree's files, and their text."""
 
-    def __init__(self, tree: Tree, wanted: Callable[[str], object]) -> None:
+    def __init__(self, tree: Tree, wanted: Callable[[str], object], under: tuple[str, ...] = ("",)) -> None:
         self._repo = tree.repo
-        self.blobs = tree.files(wanted)
+        self.blobs = tree.files(wanted, under)
 
     def only(self, wanted: Callable[[str], object]) -> "Files":
         files = copy.copy(self)

@@ -1,14 +1,25 @@
-"""Reads PaddlePaddle's ops and op tests from source."""
+"""Reads PaddlePaddle's ops and op tests from source. The readers are imported only when there is something to read."""
+
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from opspec.executor.plan import Plan
-from opspec.registries.paddle.narrowing import narrow
-from opspec.registries.paddle.revision import Revision, Selection, Shelves
+from opspec.registries.paddle.yaml_layout import CURRENT, may_be_read
 from opspec.spec.model import Spec
 from opspec.spec.report import Coverage
 from opspec.trees.cache import Cache
 from opspec.trees.tree import Tree
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from opspec.registries.paddle.revision import Revision
+
+
+def _has_current_layout(tree: Tree) -> bool:
+    return f"{CURRENT}/ops.yaml" in tree
 
 
 class Paddle:
@@ -18,18 +29,21 @@ class Paddle:
     looks_for = "Paddle's op YAML (paddle/phi/ops/yaml), C++ operators, custom ops or plugin kernels"
 
     def __init__(self, cache: Cache) -> None:
-        self._shelves = Shelves(cache)
-        self._revisions: dict[Tree, Revision] = {}
+        self._cache = cache
 
-    def _revision(self, tree: Tree) -> Revision:
-        if tree not in self._revisions:
-            self._revisions[tree] = Revision(tree, self._shelves)
-        return self._revisions[tree]
+    @cached_property
+    def _revision(self) -> "Callable[[Tree], Revision]":
+        from opspec.registries.paddle.revision import Revision, Shelves
+
+        shelves = Shelves(self._cache)
+        return cache(lambda tree: Revision(tree, shelves))
 
     def is_in(self, tree: Tree) -> bool:
+        if _has_current_layout(tree):
+            return True
         revision = self._revision(tree)
-        return revision.core or bool(
-            revision.kernels.files.mentioning(["PD_BUILD_OP", "PD_BUILD_PHI_KERNEL", "PD_REGISTER_PLUGIN_KERNEL"])
+        return revision.core or revision.kernels.files.mentions(
+            ["PD_BUILD_OP", "PD_BUILD_PHI_KERNEL", "PD_REGISTER_PLUGIN_KERNEL"]
         )
 
     def read(self, tree: Tree) -> Spec:
@@ -37,6 +51,12 @@ class Paddle:
         return revision.spec(revision.everything())
 
     def read_changed(self, base: Tree, head: Tree) -> tuple[Spec, Spec]:
+        if _has_current_layout(base) and not any(map(may_be_read, base.may_differ_from(head))):
+            return Spec(opspec=1, registry=self.name, revision=base.revision), Spec(
+                opspec=1, registry=self.name, revision=head.revision
+            )
+        from opspec.registries.paddle.narrowing import narrow
+
         before, after = self._revision(base), self._revision(head)
         selection = narrow(before, after)
         return before.spec(selection), after.spec(selection)
@@ -47,6 +67,7 @@ class Paddle:
         return touched_ops(self._revision(base), self._revision(head))
 
     def run(self, tree: Tree, plan: Plan, *, whole: bool) -> tuple[Spec, list[Coverage]]:
+        from opspec.registries.paddle.revision import Selection
         from opspec.registries.paddle.running import run_kernels
 
         revision = self._revision(tree)

@@ -14,11 +14,10 @@ from opspec.registries.paddle.registrations import (
     read_file,
     registered_names,
 )
+from opspec.registries.paddle.yaml_layout import OPERATOR_ROOTS
 from opspec.registries.parallel import read_all
 from opspec.trees.cache import Shelf
 from opspec.trees.tree import Files, Tree
-
-ROOTS = ("paddle/fluid/operators/", "paddle/operators/")
 
 _TEST = re.compile(r"(?:/test_[^/]*(?<!_op)|_test)\.(?:cu\.)?\w+$")
 _FIRST_ARGUMENT = re.compile(rf"(?:{'|'.join(REGISTRARS)})\s*(?:\(\s*(\w+)\s*,)?")
@@ -29,12 +28,12 @@ def is_cpp_test(path: str) -> bool:
 
 
 def is_operator_source(path: str) -> bool:
-    return path.startswith(ROOTS) and path.endswith(HEADERS + SOURCES) and not is_cpp_test(path)
+    return path.startswith(OPERATOR_ROOTS) and path.endswith(HEADERS + SOURCES) and not is_cpp_test(path)
 
 
 class CppOps:
     def __init__(self, tree: Tree, scans: Scans, read: Shelf[FileOps], named: Shelf[list[str]]) -> None:
-        self.files = Files(tree, is_operator_source)
+        self.files = Files(tree, is_operator_source, OPERATOR_ROOTS)
         self.project = Project(self.files, scans)
         self._read, self._named = read, named
         self._units: dict[str, tuple[object, Unit]] = {}

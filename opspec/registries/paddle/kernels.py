@@ -9,16 +9,16 @@ from opspec.registries.cpp.project import HEADERS, SOURCES, Project, Scans
 from opspec.registries.cpp.scope import Scope
 from opspec.registries.cpp.source import definitions_of
 from opspec.registries.cpp.unit import Unit
-from opspec.registries.paddle.cpp_ops import ROOTS, is_cpp_test
+from opspec.registries.paddle.cpp_ops import is_cpp_test
 from opspec.registries.paddle.custom_ops import BUILDERS, Built, read_custom_op
 from opspec.registries.paddle.framework import DECLARERS, REGISTRARS
 from opspec.registries.paddle.kernel_calls import KERNEL_MACROS, read_kernel
+from opspec.registries.paddle.yaml_layout import KERNEL_ROOTS
 from opspec.registries.parallel import read_all
 from opspec.spec.model import Kernel, Record, Unread, digest
 from opspec.trees.cache import Shelf
 from opspec.trees.tree import Files, Tree
 
-_KERNEL_ROOTS = (*ROOTS, "paddle/phi/kernels/", "paddle/pten/kernels/")
 # A call that begins a line, of a macro that may register something, and its first argument.
 _CALL = re.compile(rb'\n(?:(?=[A-Z])|[ \t]++(?=[A-Z_]*(?:REGISTER|PD_BUILD)))([A-Z0-9_]++)\s*+\(\s*+"?(\w*)')
 
@@ -30,7 +30,7 @@ class FileKernels(Record, frozen=True):
 
 
 def _is_source(core: bool, path: str) -> bool:
-    placed = path.startswith(_KERNEL_ROOTS) if core else not re.search(r"(?:^|/)(?:third_party|tests?)/", path)
+    placed = path.startswith(KERNEL_ROOTS) if core else not re.search(r"(?:^|/)(?:third_party|tests?)/", path)
     return placed and path.endswith(HEADERS + SOURCES) and not is_cpp_test(path)
 
 
@@ -62,7 +62,7 @@ class Kernels:
     def __init__(
         self, tree: Tree, core: bool, scans: Scans, shelf: Shelf[FileKernels], hints: dict[str, set[str]]
     ) -> None:
-        self.files = Files(tree, partial(_is_source, core))
+        self.files = Files(tree, partial(_is_source, core), KERNEL_ROOTS if core else ("",))
         self.project = Project(self.files, scans)
         self._shelf, self._hints = shelf, hints
 

@@ -70,9 +70,16 @@ class Revision:
         self.kernels = Kernels(tree, self.core, shelves.scans, shelves.kernels, shelves.kernel_hints)
         self.white_lists = Files(tree, is_white_list)
         self.tests = Project(
-            Files(tree, partial(is_test_source, self.core)), shelves.imports, harness.MODULES, "legacy_test"
+            Files(tree, partial(is_test_source, self.core), ("test", "python/") if self.core else ("",)),
+            shelves.imports,
+            harness.MODULES,
+            "legacy_test",
         )
-        self.api_tests = ApiTests(self.tests.files, Files(tree, partial(is_api_source, self.core)), shelves.uses)
+        self.api_tests = ApiTests(
+            self.tests.files,
+            Files(tree, partial(is_api_source, self.core), ("python/",) if self.core else ("",)),
+            shelves.uses,
+        )
 
     def everything(self) -> Selection:
         names, tests = self.ops.all_names(), set(self.tests.files.raw(self.tests.files.blobs))

@@ -15,6 +15,8 @@ _EXEMPTS = re.compile(r"precision|accuracy|threshold|no_check|no_grad|skip")
 
 
 def is_white_list(path: str) -> bool:
+    if "/white_list/" not in path:
+        return False
     folder, name = posixpath.split(path)
     in_folder = folder.endswith("/white_list") and "test" in folder
     return in_folder and (name.endswith(".py") or _EXEMPTS.search(name) is not None)

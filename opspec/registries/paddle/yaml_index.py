@@ -9,6 +9,9 @@ from functools import cached_property
 from opspec.errors import Unreadable
 from opspec.registries.paddle.compat import Compat, extra_attrs, split_title
 from opspec.registries.paddle.yaml_layout import (
+    SIGNATURE_FOLDERS,
+    VERSIONS,
+    YAML_ROOTS,
     Role,
     has_sparse_generator,
     is_kernel_signature,
@@ -22,7 +25,6 @@ from opspec.trees.tree import Files, Tree
 
 _KERNEL_NAME = re.compile(r"^P[DT]_REGISTER_BASE_KERNEL_NAME\(\s*(\w+),\s*(\w+)\)", re.MULTILINE)
 _KERNEL = re.compile(r"\bkernel *:\s+func *: *(\w+)")
-_VERSIONS = "paddle/fluid/framework/op_version_registry.h"
 _SIGNATURE = re.compile(r"^\s+args *:", re.MULTILINE)
 
 Placed = tuple[Role, Entry]
@@ -33,9 +35,9 @@ class YamlIndex:
 
     def __init__(self, tree: Tree, in_cpp: Callable[[str], bool]) -> None:
         self._tree, self._in_cpp = tree, in_cpp
-        self.files = Files(tree, is_op_yaml)
-        self.has_versions = any(path.endswith("_version.yaml") for path in self.files.blobs) or _VERSIONS in tree
-        self.kernel_signatures = Files(tree, is_kernel_signature)
+        self.files = Files(tree, is_op_yaml, YAML_ROOTS)
+        self.has_versions = any(path.endswith("_version.yaml") for path in self.files.blobs) or VERSIONS in tree
+        self.kernel_signatures = Files(tree, is_kernel_signature, SIGNATURE_FOLDERS)
 
     @cached_property
     def entries(self) -> dict[str, list[Placed]]:

@@ -1,4 +1,4 @@
-"""Where the op YAML has lived, and which dialects each file feeds."""
+"""Where Paddle's sources have lived, and which dialects each YAML file feeds."""
 
 import posixpath
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from typing import Literal
 
 from opspec.trees.tree import Files, Tree
 
-_CURRENT = "paddle/phi/ops/yaml"
-_SHARED = ("python/paddle/utils/code_gen", "paddle/phi/api/yaml", _CURRENT)
+CURRENT = "paddle/phi/ops/yaml"
+_SHARED = ("python/paddle/utils/code_gen", "paddle/phi/api/yaml", CURRENT)
 _PIR_ONLY = (
     "paddle/fluid/dialect",
     "paddle/fluid/ir/dialect",
@@ -15,12 +15,16 @@ _PIR_ONLY = (
     "paddle/fluid/pir/dialect",
     "paddle/fluid/pir/dialect/operator/ir",
 )
-_FOLDERS = {*_SHARED, *_PIR_ONLY, f"{_CURRENT}/legacy", f"{_CURRENT}/inconsistent"}
+_FOLDERS = {*_SHARED, *_PIR_ONLY, f"{CURRENT}/legacy", f"{CURRENT}/inconsistent"}
+YAML_ROOTS = (*_SHARED, *_PIR_ONLY)
+OPERATOR_ROOTS = ("paddle/fluid/operators/", "paddle/operators/")
+KERNEL_ROOTS = (*OPERATOR_ROOTS, "paddle/phi/kernels/", "paddle/pten/kernels/")
+VERSIONS = "paddle/fluid/framework/op_version_registry.h"
 _SPARSE_GENERATORS = (
     "paddle/phi/api/yaml/generator/generate_sparse_op.py",
     "paddle/fluid/operators/generator/generate_sparse_op.py",
 )
-_SIGNATURE_FOLDERS = (
+SIGNATURE_FOLDERS = (
     "paddle/phi/ops/compat/",
     "paddle/pten/ops/compat/",
     "paddle/fluid/operators/ops_signature/",
@@ -38,13 +42,23 @@ class Role:
     group: str = ""
 
 
+def may_be_read(path: str) -> bool:
+    """Whether any reader may open a file of Paddle's own tree."""
+    is_python = path.startswith(("test", "python/")) and path.endswith(".py")
+    return (
+        is_python
+        or "/white_list/" in path
+        or path.startswith((*KERNEL_ROOTS, *YAML_ROOTS, *SIGNATURE_FOLDERS, VERSIONS))
+    )
+
+
 def is_op_yaml(path: str) -> bool:
     """The YAML itself, and the build files that say what it feeds."""
     return path.endswith((".yaml", "/CMakeLists.txt")) and posixpath.dirname(path) in _FOLDERS
 
 
 def is_kernel_signature(path: str) -> bool:
-    return path.startswith(_SIGNATURE_FOLDERS) and path.endswith("_sig.cc")
+    return path.startswith(SIGNATURE_FOLDERS) and path.endswith("_sig.cc")
 
 
 def has_sparse_generator(tree: Tree) -> bool:
@@ -55,7 +69,7 @@ def roles(tree: Tree, files: Files) -> dict[str, Role]:
     """The role of each YAML file."""
     paths = [path for path in files.blobs if path.endswith(".yaml")]
     names = {posixpath.basename(path) for path in paths}
-    current = any(path.startswith(_CURRENT) for path in paths)
+    current = any(path.startswith(CURRENT) for path in paths)
     builds = [path for path in files.blobs if path not in paths and posixpath.dirname(path) in _PIR_ONLY]
     build = "" if current else "".join(map(files.text, files.raw(builds)))
     has_pir = current or "ops.parsed.yaml" in build or any(posixpath.dirname(p) in _PIR_ONLY for p in paths)
