@@ -7,7 +7,8 @@ import pytest
 
 from opspec.trees import cache as cache_module
 from opspec.trees.cache import Cache
-from tests.paddle_sources import CC, HEADER, OPERATORS, TESTED, cpp_op, op_test
+from tests.paddle_sources import CC, HEADER, OPERATORS, OPS, TESTED, cpp_op, op, op_test
+from tests.support import opspec
 
 FILES = {
     CC: cpp_op('AddAttr<int>("n", "").SetDefault(kN);', before='#include "n.h"'),
@@ -22,6 +23,16 @@ def test_second_run_reads_nothing_again(repo, monkeypatch):
     monkeypatch.setattr("opspec.registries.paddle.cpp_ops.read_file", None)
     monkeypatch.setattr("opspec.registries.paddle.op_tests._Reader", None)
     assert repo.spec("HEAD") == first
+    later = repo.read({OPS: op(name="later")})
+    assert (later["tests"], len(later["ops"]) > len(first["ops"])) == (first["tests"], True)
+
+
+@pytest.mark.parametrize("form", ["yaml", "json"])
+def test_a_whole_spec_is_reused_only_for_the_same_sources(repo, form):
+    for change in (FILES | {OPS: op()}, {"README.md": "x"}, {OPS: op("Tensor y")}, {"test/base.py": HEADER}):
+        repo.commit(change)
+        arguments = ("generate", "HEAD", "--repo", repo.path, "--format", form)
+        assert opspec(*arguments).stdout == opspec(*arguments).stdout == opspec(*arguments, "--no-cache").stdout
 
 
 def test_an_entry_depends_on_headers_and_imports(repo):

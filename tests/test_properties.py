@@ -26,6 +26,7 @@ from opspec.registries.pysource.values import Namespace
 from opspec.registries.yaml_entries import split_entries
 from opspec.spec.documents import parse_spec, to_json, to_yaml
 from opspec.spec.model import Attr, Op, Spec
+from opspec.spec.yaml_data import dump, load
 from tests.paddle_sources import (
     BACKWARD,
     CC,
@@ -162,6 +163,16 @@ def test_specs_round_trip(name, default):
 def test_spec_reader_reads_or_refuses(text):
     with contextlib.suppress(OpspecError):
         assert parse_spec(text, "f").opspec == 1
+
+
+_data = st.recursive(_values, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8)
+
+
+@given(st.lists(_data), st.booleans())
+def test_yaml_agrees_with_pyyaml(data, flow):
+    data = [data, data, 0.0, -0.0, 0, False, "0"]  # PyYAML writes the second as an alias.
+    assert repr(yaml.safe_load(dump(data, flow))) == repr(data)
+    assert repr(load(yaml.safe_dump(data, sort_keys=False, default_flow_style=flow))) == repr(data)
 
 
 _tests = st.sampled_from(["a", "not b", "a and b", "a or b", "n > 1", "s == 'x'", "s in ('x', 'y')", "n is None"])

@@ -11,6 +11,7 @@ from opspec.errors import OpspecError
 
 if TYPE_CHECKING:
     from opspec.spec.model import Spec
+    from opspec.trees.cache import Cache
 
 
 @click.command(short_help="Write the spec of one revision.")
@@ -45,8 +46,9 @@ def generate(
             raise OpspecError("--live asks an installed build, so it takes no revision")
         if imports and not live:
             raise OpspecError("--import loads a build, so it needs --live")
-        spec = _from_build(python, imports) if live else _from_source(revision, repo, run_code, python, no_cache)
-        emit_spec(spec, form, output)
+        with common.opened_cache(no_cache or live) as cache:
+            spec = _from_build(python, imports) if live else _from_source(revision, repo, run_code, python, cache)
+            emit_spec(spec, form, output, cache)
     if spec.unread:
         common.say(f"{len(spec.unread)} could not be read; the spec lists them under `unread`")
 
@@ -58,7 +60,7 @@ def _from_build(python: str | None, imports: tuple[str, ...]) -> "Spec":
     return read_build(Plan(python=python, imports=imports))
 
 
-def _from_source(revision: str | None, repo: Path, run_code: bool | None, python: str | None, no_cache: bool) -> "Spec":
+def _from_source(revision: str | None, repo: Path, run_code: bool | None, python: str | None, cache: "Cache") -> "Spec":
     from opspec import gate
     from opspec.executor.plan import Plan
     from opspec.policy.model import FILE, parse_policy
@@ -71,5 +73,5 @@ def _from_source(revision: str | None, repo: Path, run_code: bool | None, python
         policy = parse_policy(tree.text_of(FILE))
     else:  # What is checked out stands for the base, so that REV cannot allow its own code to run.
         policy = parse_policy(text_at(repository, repository.commit("HEAD") or "HEAD", FILE))
-    with common.opened_cache(no_cache) as cache, common.progress_bar() as progress:
+    with common.progress_bar() as progress:
         return gate.generate(tree, gate.Settings(cache, policy, run_code, Plan(python=python, progress=progress)))

@@ -17,6 +17,7 @@ from opspec.reports import FORMATS, SUFFIXES, render
 if TYPE_CHECKING:
     from opspec.spec.model import Spec
     from opspec.spec.report import Report
+    from opspec.trees.cache import Cache
 
 output_option = click.option(
     "--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Write here, not to standard output."
@@ -105,16 +106,21 @@ def _add_summary(report: "Report", source_url: str | None, file: Path) -> None:
         raise OpspecError(f"cannot write the step summary: {error.strerror}") from error
 
 
-def emit_spec(spec: "Spec", form: str | None, output: Path | None) -> None:
+def emit_spec(spec: "Spec", form: str | None, output: Path | None, cache: "Cache | None" = None) -> None:
     from opspec.registries.paddle.ci_files import to_default_grad_list, to_op_desc
     from opspec.spec.documents import to_json, to_yaml
+    from opspec.spec.model import digest
+    from opspec.trees.cache import Shelf
+
+    def as_yaml(spec: "Spec") -> str:
+        return Shelf(cache, "yaml", str).fetch(digest(spec), lambda: to_yaml(spec)) if cache else to_yaml(spec)
 
     writers: dict[str, Callable[[Spec], str]] = {
         "json": to_json,
         "op-desc": to_op_desc,
         "default-grad": to_default_grad_list,
     }
-    emit(writers.get(_chosen_format(form, output, "yaml"), to_yaml)(spec), output)
+    emit(writers.get(_chosen_format(form, output, "yaml"), as_yaml)(spec), output)
 
 
 def emit(document: str, output: Path | None) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from opspec.diff.changes import KernelChanged, KernelDtypes
 from opspec.diff.families import Families, Family
@@ -13,6 +14,7 @@ MAIN_DEVICES = ("cpu", "gpu")
 _NAME = re.compile(r"(.*?)_?(?:_raw)?((?:_(?:double_|triple_)?grad)*)(?:_raw)?")
 
 
+@cache
 def split_name(kernel: str) -> tuple[str, int]:
     """The op that a kernel's name points to, and which derivative it computes."""
     match = _NAME.fullmatch(kernel)

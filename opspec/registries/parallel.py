@@ -28,6 +28,6 @@ def read_all(read: Callable[[str], T], paths: Sequence[str]) -> list[T]:
     _task.append(read)
     try:
         with ProcessPoolExecutor(workers, get_context("fork")) as pool:
-            return list(pool.map(_run, paths, chunksize=max(1, len(paths) // (workers * 8))))
+            return list(pool.map(_run, paths, chunksize=max(1, len(paths) // (workers * 32))))
     finally:
         _task.pop()

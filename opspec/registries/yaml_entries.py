@@ -9,8 +9,8 @@ from typing import TypeAlias
 import yaml
 
 from opspec.errors import Unreadable
-from opspec.spec.documents import check_shape
 from opspec.spec.model import Source, Unread, text_digest
+from opspec.spec.yaml_data import check_shape
 
 Data: TypeAlias = "str | list[Data] | dict[str, Data]"
 

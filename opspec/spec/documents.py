@@ -10,46 +10,22 @@ import yaml
 from opspec.errors import OpspecError
 from opspec.spec.model import FORMAT_VERSION, Record, Spec
 from opspec.spec.report import Report
-
-MAX_DEPTH = 100
+from opspec.spec.yaml_data import check_shape, dump, inert, load
 
 # YAML that is cut at the end of a line is still YAML, so a file that we wrote says how it must end.
 _BANNER = '# Written by opspec. The last line of the whole document is "..."'
 
 
-# What a CI runner or a comment would act on, wherever it stands. It is written with an escape, and reads back the same.
-_ACTIVE = re.compile(r"##(?:vso)?\[|<!--|```")
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-    def represent_text(self, text: str) -> yaml.Node:
-        plain = text.isprintable() and not _ACTIVE.search(text)
-        return yaml.ScalarNode("tag:yaml.org,2002:str", text, style=None if plain else '"')
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
-
-
-def _inert(document: str) -> str:
-    return _ACTIVE.sub(lambda match: f"{match[0][:-1]}\\u{ord(match[0][-1]):04x}", document)
-
-
 def to_json(document: object) -> str:
-    return _inert(msgspec.json.format(msgspec.json.encode(document), indent=1).decode()) + "\n"
+    return inert(msgspec.json.format(msgspec.json.encode(document), indent=1).decode()) + "\n"
 
 
 def to_yaml(document: Record) -> str:
-    return f"{_BANNER}\n{plain_yaml(document, flow=None)}...\n"
+    return f"{_BANNER}\n{plain_yaml(document, flow=True)}...\n"
 
 
-def plain_yaml(document: Record, *, flow: bool | None = False) -> str:
-    data = msgspec.to_builtins(document)
-    return _inert(
-        yaml.dump(data, Dumper=_Dumper, default_flow_style=flow, width=1 << 30, sort_keys=False, allow_unicode=True)
-    )
+def plain_yaml(document: Record, *, flow: bool = False) -> str:
+    return dump(msgspec.to_builtins(document), flow)
 
 
 def parse_document(text: str, name: str) -> Spec | Report:
@@ -93,28 +69,7 @@ def _parse(text: str) -> object:
         return msgspec.json.decode(text)
     if text.startswith(_BANNER) and not text.endswith("\n..."):
         raise ValueError('it is cut short (its last line is not "...")')
-    check_shape(text)
-    return yaml.load(text, yaml.CSafeLoader)
-
-
-def check_shape(text: str) -> None:
-    """Refuse YAML that would overflow libyaml's stack, or that aliases blow up, before it is built."""
-    depth, nodes = 0, 0
-    sizes: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
-    events: Iterator[yaml.Event] = yaml.parse(text, yaml.CSafeLoader)
-    for event in events:
-        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, nodes))
-            depth = len(opened)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = opened.pop()
-            sizes[anchor] = nodes - start
-        if depth > MAX_DEPTH:
-            raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
-        if nodes > 10 * len(text) + 100:
-            raise ValueError("its aliases expand to more than ten values for each character")
+    return load(text)
 
 
 def _explain(error: Exception) -> str:

@@ -46,11 +46,17 @@ class Cache:
                 return sqlite3.connect(self._file, timeout=2)
         return None
 
+    @cached_property
+    def _has_entries(self) -> bool:
+        with contextlib.suppress(sqlite3.Error):
+            return bool(self._db and self._db.execute("SELECT 1 FROM entries LIMIT 1").fetchall())
+        return False
+
     def _row_key(self, key: object) -> bytes:
         return hashlib.sha256(self._reader_version + msgspec.json.encode(key)).digest()
 
     def get(self, key: object) -> bytes | None:
-        if self._db:
+        if self._db and self._has_entries:
             with contextlib.suppress(sqlite3.Error):
                 row_key = self._row_key(key)
                 for (value,) in self._db.execute("SELECT value FROM entries WHERE key = ?", (row_key,)):

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from opspec.errors import OpspecError
+from opspec.trees.blobs import read_blobs
 
 
 class Repository:
@@ -25,6 +26,7 @@ class Repository:
             raise OpspecError("git is not installed, or not on PATH") from error
         self.path = path.resolve()
         self._git = Git(self.path)
+        self._program = self._git.GIT_PYTHON_GIT_EXECUTABLE or "git"
         self._blobs: dict[str, bytes] = {}
         status, _, complaint = self._execute(("rev-parse", "--git-dir"))
         if status and "not a git repository" in complaint:
@@ -40,7 +42,7 @@ class Repository:
         return cls(path)
 
     def _execute(self, args: Iterable[str], stdin: bytes = b"") -> tuple[int, bytes, str]:
-        command = [self._git.GIT_PYTHON_GIT_EXECUTABLE or "git", "--no-optional-locks", *args]
+        command = [self._program, "--no-optional-locks", *args]
         running = self._git.execute(command, istream=subprocess.PIPE, as_process=True)
         assert running.proc
         out, err = running.proc.communicate(stdin)
@@ -100,16 +102,5 @@ class Repository:
         if len(absent) > 1 and self._promisor:
             self._fetch_blobs(list(absent))
         if absent:
-            out = self.run("cat-file", "--batch", "--buffer", stdin="\n".join(absent).encode())
-            at = 0
-            for blob, path in absent.items():
-                start = out.index(b"\n", at) + 1
-                header = out[at:start].split()
-                if header[1] != b"blob":
-                    raise OpspecError(
-                        f"the content of {path} (blob {blob}) is missing from the repository; "
-                        "get it with `git fetch --refetch`, or clone again"
-                    )
-                at = start + int(header[2]) + 1
-                self._blobs[blob] = out[start : at - 1]
+            self._blobs |= read_blobs(self._program, self.path, absent)
         return {path: self._blobs[blob] for path, blob in wanted.items()}

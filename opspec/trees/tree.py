@@ -10,7 +10,10 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+from ahocorasick_rs import BytesAhoCorasick
+
 from opspec.errors import OpspecError
+from opspec.trees.blobs import check_size
 from opspec.trees.repository import Repository
 
 MAX_FILE_BYTES = 16 << 20
@@ -128,6 +131,7 @@ class Tree:
     def _blob(self, path: str) -> str:
         if file := self._on_disk.pop(path, None):
             try:
+                check_size(path, file.lstat().st_size)
                 content = os.fsencode(file.readlink()) if path in self._links else file.read_bytes()
             except OSError as error:
                 raise OpspecError(f"cannot read {path}: {error.strerror}") from error
@@ -146,6 +150,7 @@ class Files:
     def only(self, wanted: Callable[[str], object]) -> "Files":
         files = copy.copy(self)
         files.blobs = {path: blob for path, blob in self.blobs.items() if wanted(path)}
+        vars(files).pop("_all", None)
         return files
 
     def raw(self, paths: Iterable[str]) -> dict[str, bytes]:
@@ -159,17 +164,26 @@ class Files:
 
     def mentioning(self, words: Iterable[str]) -> list[str]:
         """The paths whose content holds any of the words."""
-        needles = [word.encode() for word in set(words)]
-        if not needles:
+        if not (words := set(words)):
             return []
-        return [path for path, raw in self.raw(self.blobs).items() if any(map(raw.__contains__, needles))]
+        holds = finder(words)
+        return [path for path, raw in self._all.items() if holds(raw)]
 
     def mentions(self, words: Iterable[str]) -> bool:
-        needles = [word.encode() for word in words]
-        return any(needle in raw for raw in self.raw(self.blobs).values() for needle in needles)
+        return any(map(finder(words), self._all.values()))
+
+    @cached_property
+    def _all(self) -> dict[str, bytes]:
+        return self.raw(self.blobs)
 
     def differing_from(self, other: "Files") -> set[str]:
         return {path for path, _ in self.blobs.items() ^ other.blobs.items()}
+
+
+def finder(words: Iterable[str]) -> Callable[[bytes], object]:
+    """Says whether content holds any of the words, in one pass however many they are."""
+    needles = [word.encode(errors="replace") for word in words]
+    return BytesAhoCorasick(needles).find_matches_as_indexes if all(needles) else lambda content: True
 
 
 def _records(listing: bytes) -> list[str]:

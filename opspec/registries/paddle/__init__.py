@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from opspec.executor.plan import Plan
 from opspec.registries.paddle.yaml_layout import CURRENT, may_be_read
-from opspec.spec.model import Spec
+from opspec.spec.model import Spec, digest
 from opspec.spec.report import Coverage
-from opspec.trees.cache import Cache
+from opspec.trees.cache import Cache, Shelf
 from opspec.trees.tree import Tree
 
 if TYPE_CHECKING:
@@ -47,8 +47,14 @@ class Paddle:
         )
 
     def read(self, tree: Tree) -> Spec:
-        revision = self._revision(tree)
-        return revision.spec(revision.everything())
+        def whole() -> Spec:
+            revision = self._revision(tree)
+            return revision.spec(revision.everything())
+
+        if not _has_current_layout(tree):
+            return whole()
+        known = Shelf(self._cache, "paddle spec", Spec).fetch(digest(tree.files(may_be_read)), whole)
+        return replace(known, revision=tree.revision)
 
     def read_changed(self, base: Tree, head: Tree) -> tuple[Spec, Spec]:
         if _has_current_layout(base) and not any(map(may_be_read, base.may_differ_from(head))):

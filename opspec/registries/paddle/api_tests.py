@@ -2,25 +2,28 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from functools import partial
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, cached_property, lru_cache, partial
+
+from ahocorasick_rs import AhoCorasick
 
 from opspec.registries.paddle.harness import GRADIENT_CALLS
 from opspec.registries.parallel import read_all
 from opspec.registries.pysource.outline import outline
 from opspec.spec.model import ApiTest, Op, Record, folded
 from opspec.trees.cache import Shelf
-from opspec.trees.tree import Files
+from opspec.trees.tree import Files, finder
 
 # A function that leads to more ops than this is a composite, and a test of it is no test of any one of them.
 _MAX_OPS_OF_A_FUNCTION = 4
 
-_TAKES_GRADIENT = re.compile(rf"[ .(](?:{'|'.join(n for n in GRADIENT_CALLS if 'check_grad' not in n)})\(")
+_GRADIENT_CALLS = [f"{before}{name}(" for name in GRADIENT_CALLS if "check_grad" not in name for before in " .("]
+_takes_gradient = AhoCorasick(_GRADIENT_CALLS).find_matches_as_indexes
 _NUMPY = re.compile(r"(?:np|numpy)\.[\w.]+|def \w+")
 _USED = re.compile(r"\.(\w+)|\b(\w+)[(,)]|= (\w+)\n")
 _OP_CALL = re.compile(r"(?:C_ops|core\.ops|paddle_[a-z]+)\.(\w+)(?=[(\s])")  # The last is a plugin's module.
 _BY_STRING = re.compile(r"""_run_custom_op\((\s*)["'](\w+)["']""")
-CALLS_OPS = ("C_ops.", "core.ops.", "paddle_", "_run_custom_op")
+_CALLS_OPS = ("C_ops.", "core.ops.", "paddle_", "_run_custom_op")
 
 
 class Uses(Record, frozen=True):
@@ -42,12 +45,13 @@ def _code(files: Files, path: str) -> str:
 
 def _gradient_tests(files: Files, path: str) -> list[Uses]:
     text = _code(files, path)
+    without_numpy = cache(partial(_NUMPY.sub, ""))
+    takes_gradient = cache(lambda part: _takes_gradient(part) and _takes_gradient(without_numpy(part)))
+    used = cache(lambda part: {folded("".join(groups)) for groups in set(_USED.findall(without_numpy(part)))})
     found = []
-    for block in outline(text) if _TAKES_GRADIENT.search(text) else ():
-        is_test = "def test" in block.code or block.name.startswith("Test")
-        if is_test and _TAKES_GRADIENT.search(code := _NUMPY.sub("", block.code)):
-            names = {folded("".join(groups)) for groups in set(_USED.findall(code))}
-            found.append(Uses(block.name, block.line, tuple(sorted(names))))
+    for block in outline(text) if _takes_gradient(text) else ():
+        if any(map(takes_gradient, block.parts)) and (block.name.startswith("Test") or "def test" in block.code):
+            found.append(Uses(block.name, block.line, tuple(sorted(set().union(*map(used, block.parts))))))
     return found
 
 
@@ -63,6 +67,15 @@ class ApiTests:
     def __init__(self, tests: Files, api: Files, shelf: Shelf[list[Uses]]) -> None:
         self.api = api
         self._tests, self._shelf = tests, shelf
+        self._functions_near = cache(lambda ops: self.functions(self._calling.mentioning(ops)))
+
+    @cached_property
+    def _calling(self) -> Files:
+        return self.api.only(set(self.api.mentioning(_CALLS_OPS)).__contains__)
+
+    @cached_property
+    def with_gradients(self) -> list[str]:
+        return self._tests.mentioning(["grad", "backward"])
 
     def functions(self, paths: Iterable[str]) -> set[tuple[str, str]]:
         """Each op that some files of the API call, with the spelling of each function or class that does."""
@@ -73,6 +86,12 @@ class ApiTests:
             for op in uses.names
         }
 
+    def ops_behind(self, spellings: set[str]) -> set[str]:
+        """The ops that the API functions of some spellings call."""
+        heads = [f"{word} {name}" for name in spellings for word in ("def", "class")]
+        defining = spelling(self.api, heads, self._calling.blobs)
+        return {op for op, function in self.functions(defining) if function in spellings}
+
     def spellings(self, ops: Collection[Op]) -> dict[str, set[str]]:
         """The spellings of the ops that have a backward, each with the names of the ops that it may mean."""
         keys = {op.name.removesuffix("_") for op in ops if op.grad.maker != "none"}
@@ -80,7 +99,7 @@ class ApiTests:
         found = defaultdict(set)
         for key in keys:
             found[folded(key)].add(names[key])
-        for key, spelling in self.functions(self.api.mentioning(keys if len(keys) < 12 else CALLS_OPS)):
+        for key, spelling in self._functions_near(frozenset(keys)):
             if key in keys:
                 found[spelling].add(names[key])
         return found
@@ -101,8 +120,12 @@ class ApiTests:
         return tuple(ApiTest(path, uses.line, uses.name, tuple(sorted(ops))) for path, uses, ops in found if ops)
 
 
-def spelling(files: Files, spellings: Iterable[str], among: Iterable[str]) -> list[str]:
+@lru_cache(maxsize=4096)
+def _folded(content: bytes) -> bytes:
+    return content.lower().replace(b"_", b"")
+
+
+def spelling(files: Files, spellings: Iterable[str], among: Iterable[str]) -> Iterator[str]:
     """Those of some files that may hold one of the spellings."""
-    needles = [needle.encode() for needle in spellings]
-    texts = ((path, raw.lower().replace(b"_", b"")) for path, raw in files.raw(among).items())
-    return [path for path, text in texts if any(map(text.__contains__, needles))]
+    holds = finder(spellings)
+    return (path for path, raw in files.raw(among).items() if holds(_folded(raw)))

@@ -71,10 +71,11 @@ class Harness:
         self.module = Module("op_test", [], names, foreign=True)
 
     def note_call(self, name: str, arguments: Arguments, keywords: Keywords) -> None:
-        given = arguments[name.endswith("_with_place") :]
-        for keyword, (position, default) in _TOLERANCES.get(name.removesuffix("_with_place"), {}).items():
+        check = name.removesuffix("_with_place")
+        given = arguments[check != name :]
+        for keyword, (position, default) in _TOLERANCES[check].items() if check in _TOLERANCES else ():
             unnamed = given[position] if position is not None and position < len(given) else default
-            self.tolerances.append((f"{keyword} of {name.removesuffix('_with_place')}", keywords.get(keyword, unnamed)))
+            self.tolerances.append((f"{keyword} of {check}", keywords.get(keyword, unnamed)))
 
     def _skip_check_grad_ci(self, arguments: Arguments, keywords: Keywords) -> object:
         reason = next(iter([*arguments, *keywords.values()]), None)

@@ -86,11 +86,8 @@ class Kernels:
         """The files that may register one of the names. A macro may add to its argument, or be given another macro."""
         joined = " ".join(f"_{name}_" for name in names)
         calls = self._arguments(self.files.blobs if names else ())
-        return {
-            path
-            for path, firsts in calls.items()
-            if any(not a or _is_macro(a) or f"_{a.strip('_')}_" in joined for a in firsts)
-        }
+        fitting = {a for a in set().union(*calls.values()) if not a or _is_macro(a) or f"_{a.strip('_')}_" in joined}
+        return {path for path, firsts in calls.items() if not fitting.isdisjoint(firsts)}
 
     def macros_in(self, path: str) -> list[tuple[str, str]]:
         return definitions_of(self.files.text(path)) if path in self.files.blobs else []

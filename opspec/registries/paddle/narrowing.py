@@ -11,7 +11,7 @@ from opspec.diff.kernels import contracts, relatives, split_name
 from opspec.diff.tests import gradient_tests, untested_ops
 from opspec.registries.cpp.project import HEADERS
 from opspec.registries.graph import reachable
-from opspec.registries.paddle.api_tests import CALLS_OPS, spelling
+from opspec.registries.paddle.api_tests import spelling
 from opspec.registries.paddle.revision import Revision, Selection
 from opspec.spec.model import folded
 
@@ -113,13 +113,7 @@ def _less_called(base: Revision, head: Revision, changed_tests: set[str]) -> set
     names = {op for op, _ in base.api_tests.functions(changed_api) - head.api_tests.functions(changed_api)}
     before, after = ({n for _, uses in s.api_tests.uses(changed_tests) for n in uses.names} for s in (base, head))
     if dropped := before - after:
-        api = base.api_tests.api
-        defining = spelling(
-            api,
-            [f"{word} {name}" for name in dropped for word in ("def", "class")],
-            api.mentioning(CALLS_OPS),
-        )
-        names |= {op for op, function in base.api_tests.functions(defining) if function in dropped}
+        names |= base.api_tests.ops_behind(dropped)
         names |= {
             name for name in base.ops.all_names() | {op.name for op in base.custom_ops} if folded(name) in dropped
         }
@@ -154,12 +148,14 @@ def _places_to_look(base: Revision, head: Revision, family: Family) -> Iterator[
 
     sides, names = (base, head), set(family.names)
     quoted = [f"{quote}{name}{quote}" for name in names for quote in "'\""]
+    for path in likeliest(head.tests.files.only(re.compile("|".join(map(re.escape, names))).search).mentioning(quoted)):
+        yield Selection(test_files={path})
     quoting = likeliest(path for side in sides for path in side.tests.files.mentioning(quoted))
     yield from (Selection(test_files={path}) for path in quoting)
     for side in sides:
         files = side.tests.files
         spellings = side.api_tests.spellings(side.named(names))
-        for path in likeliest(spelling(files, spellings, files.mentioning(["grad", "backward"]))):
+        for path in likeliest(spelling(files, spellings, side.api_tests.with_gradients)):
             yield Selection(api_test_files={path}, api_test_names=names)
     heirs = likeliest(path for side in sides for path in side.tests.affected_by(quoting))
     yield from (Selection(test_files={path}) for path in heirs)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from opspec.errors import Unreadable
 from opspec.registries.paddle import harness
@@ -174,6 +175,7 @@ def _loosest(tolerances: list[tuple[str, object]]) -> tuple[tuple[str, float], .
     return tuple((name, value) for name, value in dict(sorted(known)).items() if name not in unknown)
 
 
+@lru_cache(maxsize=256)
 def _digest(definition: str) -> str:
     """A hash of a class's body that survives reformatting, and renaming the class or its bases."""
     body = re.sub(r"(?s)^.*?:\s|super\(.*?\)", "", _COMMENT.sub("", definition))

@@ -1,7 +1,8 @@
 """Just enough of NumPy to know an array's dtype."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opspec.registries.pysource.values import OPAQUE, External
 
@@ -26,8 +27,7 @@ _KEEPERS = {
 }  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Array:
+class Array(Struct, frozen=True):
     dtype: str
 
 
@@ -46,7 +46,7 @@ def like(*values: object, depth: int = 0) -> object:
     """The array that arithmetic on some values gives, roughly: a float wins over an integer."""
     dtypes = set()
     for value in values[:16]:
-        if isinstance(value, list | tuple) and depth < 4:
+        if isinstance(value, (list, tuple)) and depth < 4:
             value = like(*value, depth=depth + 1)
         name = value.dtype if isinstance(value, Array) else dtype_name(type(value).__name__)
         if name is None:

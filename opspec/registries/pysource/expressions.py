@@ -43,6 +43,10 @@ class Evaluator(abc.ABC):
 
     def value(self, node: ast.expr | None, scope: Namespace) -> object:
         self.steps += 1
+        if type(node) is ast.Name:
+            return lookup(scope, node.id)
+        if type(node) is ast.Constant:
+            return node.value
         if self.steps > MAX_STEPS:
             raise Unreadable(f"following it takes more than {MAX_STEPS:,} steps", getattr(node, "lineno", 0))
         handler = self.handlers.get(type(node))
@@ -72,7 +76,7 @@ class Evaluator(abc.ABC):
                 self.store(container, operators.key_of(index), value, scope)
             elif isinstance(container, list) and isinstance(index, int):
                 operators.attempt(operator.setitem, container, index, value)
-        elif isinstance(target, ast.Tuple | ast.List):
+        elif isinstance(target, (ast.Tuple, ast.List)):
             items = operators.items_of(value) or []
             known = len(items) == len(target.elts)
             for at, element in enumerate(target.elts):
@@ -85,18 +89,14 @@ class Evaluator(abc.ABC):
 
     def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: Namespace) -> Function:
         signature = node.args
+        if not signature.defaults and not signature.kwonlyargs:
+            return Function(node, scope, {}, scope.owner)
         named = [*signature.posonlyargs, *signature.args][::-1]
         given = [*zip(named, signature.defaults[::-1], strict=False)]
         given += [(a, d) for a, d in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if d]
         return Function(node, scope, {a.arg: self.value(default, scope) for a, default in given}, scope.owner)
 
     on_Lambda = function
-
-    def on_Constant(self, node: ast.Constant, scope: Namespace) -> object:
-        return node.value
-
-    def on_Name(self, node: ast.Name, scope: Namespace) -> object:
-        return lookup(scope, node.id)
 
     def on_Attribute(self, node: ast.Attribute, scope: Namespace) -> object:
         found = get_attribute(self.value(node.value, scope), node.attr)
@@ -115,8 +115,10 @@ class Evaluator(abc.ABC):
         keywords: dict[str, object] = {}
         for keyword in node.keywords:
             value = self.value(keyword.value, scope)
-            spread = value if isinstance(value, dict) else {OPAQUE: OPAQUE}
-            keywords |= {keyword.arg: value} if keyword.arg else {str(k): v for k, v in spread.items()}
+            if keyword.arg:
+                keywords[keyword.arg] = value
+            else:
+                keywords |= {str(k): v for k, v in (value if isinstance(value, dict) else {OPAQUE: OPAQUE}).items()}
         return self.call(callee, arguments, keywords, scope)
 
     def on_List(self, node: ast.List | ast.Set, scope: Namespace) -> object:

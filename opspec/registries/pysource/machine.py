@@ -111,6 +111,8 @@ class Machine(Executor):
         leave = self.block(body, scope)
         self._calls.pop()
         self.flow.rejoin(since, Leave.RETURN)
+        if leave is Leave.NORMALLY and not scope.returned:
+            return None
         results = scope.returned[::2] + ([None] if leave is Leave.NORMALLY else [])
         result: object = MISSING
         for other in results:
@@ -122,11 +124,10 @@ class Machine(Executor):
         node = function.node
         if not self.testing or isinstance(node, ast.Lambda) or function.scope.parent:
             return True
-        if (node.end_lineno or 0) - node.lineno < _SHORT_FUNCTION_LINES:
-            return True
-        if any(isinstance(value, Instance | Class | Bound | Function) for value in given):
-            return True
-        return self._mentions_landmark(function.scope.module.text(node)) is not None
+        if function.computes is None:
+            is_long = (node.end_lineno or 0) - node.lineno >= _SHORT_FUNCTION_LINES
+            function.computes = is_long and not self._mentions_landmark(function.scope.module.text(node))
+        return not function.computes or any(isinstance(value, (Instance, Class, Bound, Function)) for value in given)
 
     def _call_external(
         self, callee: External, arguments: list[object], keywords: dict[str, object], scope: Namespace
@@ -155,7 +156,9 @@ class Machine(Executor):
         for value in given:
             if isinstance(value, Instance) and value is receiver:
                 self.flow.hint()
-            elif isinstance(value, Function | Bound) or (isinstance(value, External) and value.last in self._landmarks):
+            elif isinstance(value, (Function, Bound)) or (
+                isinstance(value, External) and value.last in self._landmarks
+            ):
                 self.flow.branch(OPAQUE, scope, partial(self._try_call, value, scope), lambda: Leave.NORMALLY)
 
     def _try_call(self, callee: object, scope: Namespace) -> Leave:
@@ -231,16 +234,22 @@ def _receiver(scope: Namespace) -> object:
 
 def _super(scope: Namespace) -> object:
     function, receiver = _method_call(scope) or (None, None)
-    if function and function.owner and isinstance(receiver, Instance | Class):
+    if function and function.owner and isinstance(receiver, (Instance, Class)):
         return Super(function.owner, receiver)
     return OPAQUE
 
 
 def _parameters(function: Function, arguments: list[object], keywords: dict[str, object]) -> dict[str, object]:
     signature = function.node.args
+    if len(arguments) == len(signature.args) == 1 and not (
+        signature.posonlyargs or signature.kwonlyargs or signature.vararg or signature.kwarg
+    ):
+        return {signature.args[0].arg: arguments[0]}
     ordered = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
     names = [*ordered, *(parameter.arg for parameter in signature.kwonlyargs)]
-    defaults = {} if str(OPAQUE) in keywords else function.defaults  # An unknown `**` may give any of them.
+    defaults = (
+        {} if keywords and str(OPAQUE) in keywords else function.defaults
+    )  # An unknown `**` may give any of them.
     bound = {name: keywords.get(name, defaults.get(name, OPAQUE)) for name in names}
     bound.update(zip(ordered, arguments, strict=False))
     if signature.vararg:

@@ -27,7 +27,8 @@ def lookup(scope: Namespace, name: str) -> object:
     while current:
         # A class body is not visible from the functions inside it.
         if name in current.names and (current is scope or not current.owner):
-            return _loaded(current.names, name)
+            found = current.names[name]
+            return _loaded(current.names, name) if type(found) is Deferred else found
         current = current.parent
     if (found := _from_module(scope.module, name, [])) is not MISSING:
         return found
@@ -68,7 +69,7 @@ def find_attribute(target: object, name: str) -> object:
 def get_attribute(target: object, name: str) -> object:
     if (found := find_attribute(target, name)) is not MISSING:
         return found
-    if isinstance(target, Instance | Class | Super):
+    if isinstance(target, (Instance, Class, Super)):
         return External(f"self.{name}")  # It comes from a base that is not read.
     if isinstance(target, External):
         return External(f"{target.name}.{name}")
@@ -82,16 +83,16 @@ def get_attribute(target: object, name: str) -> object:
 
 
 def _bind(member: object, receiver: Instance | Class) -> object:
+    if not isinstance(member, (Function, Native)):
+        return member
     if isinstance(member, Function) and member.kind == "classmethod":
         return Bound(member, receiver.cls if isinstance(receiver, Instance) else receiver)
-    is_method = member.kind != "staticmethod" if isinstance(member, Function) else getattr(member, "is_method", False)
-    if is_method and isinstance(member, Function | Native) and isinstance(receiver, Instance):
-        return Bound(member, receiver)
-    return member
+    is_method = member.kind != "staticmethod" if isinstance(member, Function) else member.is_method
+    return Bound(member, receiver) if is_method and isinstance(receiver, Instance) else member
 
 
 def set_attribute(target: object, name: str, value: object, doubt: Unknown | None) -> None:
     if isinstance(target, Class) and name == "__name__":
         target.name = value if isinstance(value, str) else ""
-    elif isinstance(target, Instance | Class | Module):
+    elif isinstance(target, (Instance, Class, Module)):
         target.names[name] = join(find_attribute(target, name), value, doubt) if doubt else value

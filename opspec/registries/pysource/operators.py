@@ -54,7 +54,7 @@ def attempt(function: Callable[..., object], *arguments: object, **keywords: obj
         value = function(*arguments, **keywords)
     except (TypeError, ValueError, LookupError, ArithmeticError):
         return OPAQUE
-    if isinstance(value, str | list | tuple) and len(value) > MAX_LENGTH:
+    if isinstance(value, (str, list, tuple)) and len(value) > MAX_LENGTH:
         return OPAQUE
     return OPAQUE if isinstance(value, int) and value.bit_length() > 128 else value
 
@@ -67,23 +67,23 @@ def arithmetic(kind: ast.operator, left: object, right: object) -> object:
     if isinstance(left, Array) or isinstance(right, Array):
         return like(left, right, *([0.0] if isinstance(kind, ast.Div) else []))
     function = _ARITHMETIC.get(type(kind))
-    if isinstance(kind, ast.Add) and isinstance(left, list | tuple) and type(left) is type(right):
+    if isinstance(kind, ast.Add) and isinstance(left, (list, tuple)) and type(left) is type(right):
         return attempt(operator.add, left, right)
     if function is None or not printable(left) or not printable(right):
         return vagueness(left, *(right if isinstance(right, tuple) else [right]))
     sizes = [abs(side) if isinstance(side, int) else 0 for side in (left, right)]
-    repeats = isinstance(kind, ast.Mult) and not all(isinstance(side, int | float) for side in (left, right))
+    repeats = isinstance(kind, ast.Mult) and not all(isinstance(side, (int, float)) for side in (left, right))
     if (repeats and max(sizes) > 100) or (isinstance(left, str) and _WIDE_FIELD.search(left)):
         return OPAQUE
     return attempt(function, left, right)
 
 
 def compare(kind: ast.cmpop, left: object, right: object) -> object:
-    if isinstance(kind, ast.NotEq | ast.IsNot | ast.NotIn):
+    if isinstance(kind, (ast.NotEq, ast.IsNot, ast.NotIn)):
         return negate(_contains(right, left) if isinstance(kind, ast.NotIn) else _equal(left, right))
     if isinstance(kind, ast.In):
         return _contains(right, left)
-    if isinstance(kind, ast.Eq | ast.Is):
+    if isinstance(kind, (ast.Eq, ast.Is)):
         return _equal(left, right)
     if printable(left) and printable(right):
         return attempt(_ORDER[type(kind)], left, right)
@@ -98,7 +98,7 @@ def negate(value: object) -> object:
 def _equal(left: object, right: object) -> object:
     if (is_plain(left) and is_plain(right)) or (isinstance(left, Class) and isinstance(right, Class)):
         return left == right
-    if (left is None or right is None) and not any(isinstance(side, Unknown | External) for side in (left, right)):
+    if (left is None or right is None) and not any(isinstance(side, (Unknown, External)) for side in (left, right)):
         return False
     return vagueness(left, right)
 
@@ -106,7 +106,7 @@ def _equal(left: object, right: object) -> object:
 def _contains(container: object, item: object) -> object:
     if isinstance(container, str) and isinstance(item, str):
         return item in container
-    if not isinstance(container, list | tuple | dict):
+    if not isinstance(container, (list, tuple, dict)):
         return vagueness(container, item)
     matches = [_equal(item, member) for member in container]
     return any(match is True for match in matches) or (any(matches) and vagueness(*matches))
@@ -114,7 +114,7 @@ def _contains(container: object, item: object) -> object:
 
 def items_of(value: object) -> list[object] | None:
     """What iterating over a value gives, if that is known."""
-    return list(value) if isinstance(value, list | tuple | dict | str) else None
+    return list(value) if isinstance(value, (list, tuple, dict, str)) else None
 
 
 def key_of(value: object) -> object:
@@ -127,7 +127,7 @@ def subscript(container: object, index: object) -> object:
         return container
     if isinstance(container, dict) and key_of(index) is not OPAQUE:
         return container.get(index, OPAQUE)
-    if isinstance(container, list | tuple | str) and isinstance(index, int | slice):
+    if isinstance(container, (list, tuple, str)) and isinstance(index, (int, slice)):
         return attempt(operator.getitem, container, index)
     members = container.values() if isinstance(container, dict) else items_of(container) or ()
     if any(map(may_run_tests, members)):

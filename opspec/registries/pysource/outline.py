@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from opspec.registries.graph import reachable
 
@@ -15,11 +16,15 @@ _WORD = re.compile(r"\w+")
 
 @dataclass(frozen=True)
 class Block:
-    """`code` is the block's own and that of every other block that it names, without comments and strings."""
+    """`parts` is the block's own code and that of every other block that it names, without comments and strings."""
 
     name: str
     line: int
-    code: str
+    parts: list[str]
+
+    @cached_property
+    def code(self) -> str:
+        return "".join(self.parts)
 
 
 def outline(text: str) -> list[Block]:
@@ -30,4 +35,4 @@ def outline(text: str) -> list[Block]:
         line, at = line + code.count("\n", at, head.start(1)), head.start(1)
         own[head[1]], lines[head[1]] = code[head.start() : end], line
     uses = {name: sorted(own.keys() & _WORD.findall(body)) for name, body in own.items()}
-    return [Block(name, lines[name], "".join(own[n] for n in reachable([name], uses.__getitem__))) for name in own]
+    return [Block(name, lines[name], [own[n] for n in reachable([name], uses.__getitem__)]) for name in own]

@@ -17,7 +17,7 @@ from opspec.trees.tree import Files
 
 _IMPORT = re.compile(r"\n[ \t]*+(?:from +(\.*)([\w.]*) +import *(\([^)]*\)|(?:.*\\\n)*.*)|import +((?:.*\\\n)*.*))")
 _SEARCH_PATH = re.compile(r"""sys\.path\.(?:append\(|insert\(\d+, *)\s*["']([^"'\n]*)""")
-_FEW_NAMES = 12
+_FEW_NAMES = 100
 
 
 class Imports(Record, frozen=True):
@@ -36,7 +36,7 @@ def imports_of(text: str) -> Imports:
     return Imports(tuple(dict.fromkeys(modules)), tuple(_SEARCH_PATH.findall(text)))
 
 
-@lru_cache(maxsize=48)
+@lru_cache(maxsize=16)
 def _parse(text: str) -> tuple[ast.Module, list[str]]:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text), text.split("\n")

@@ -183,7 +183,7 @@ class Executor(Evaluator):
             decorator = self.value(expression, scope)
             made = self.call(decorator, [result], {}, scope)
             result = made if isinstance(made, Class) else result
-            result.open |= decorator is OPAQUE and not isinstance(made, Function | Class)
+            result.open |= decorator is OPAQUE and not isinstance(made, (Function, Class))
         scope.names[node.name] = result
 
     def new_class(self, name: object, bases: list[object], scope: Namespace) -> Class:

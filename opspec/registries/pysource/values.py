@@ -5,6 +5,8 @@ import enum
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 
 class Unknown(enum.Enum):
     """A value that the source does not fix."""
@@ -15,10 +17,10 @@ class Unknown(enum.Enum):
 
 MACHINE, OPAQUE = Unknown.MACHINE, Unknown.OPAQUE
 MISSING = object()
+_CONSTANTS = {type(None), bool, int, float, str}
 
 
-@dataclass(frozen=True)
-class External:
+class External(Struct, frozen=True):
     """Something from outside the repository's tests, by its dotted name."""
 
     name: str
@@ -31,17 +33,16 @@ class External:
 SOME_METHOD = External("self.?")  # One of the tests' own functions, but it is not known which.
 
 
-@dataclass(eq=False)
-class Namespace:
+class Namespace(Struct, eq=False):
     """The variables of a module, a class body or a call."""
 
     module: "Module"
     parent: "Namespace | None" = None
-    names: dict[str, object] = field(default_factory=dict)
+    names: dict[str, object] = {}
     owner: "Class | None" = None  # The class whose body this is.
     call: "tuple[Function, object] | None" = None  # The function whose call this is, and its first argument.
     doubt: Unknown | None = None
-    returned: list[object] = field(default_factory=list)
+    returned: list[object] = []
 
 
 @dataclass(eq=False)
@@ -56,25 +57,23 @@ class Module:
         return "\n".join(self.lines[node.lineno - 1 : node.end_lineno])
 
 
-@dataclass(eq=False)
-class Deferred:
+class Deferred(Struct, eq=False):
     """An import, which is carried out only if its name is used."""
 
     load: Callable[[], object]
 
 
-@dataclass(eq=False)
-class Function:
+class Function(Struct, eq=False):
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     scope: Namespace
     defaults: dict[str, object]
     owner: "Class | None"
     kind: str = ""  # "staticmethod", "classmethod" or "property"
     skipped: bool = False
+    computes: bool | None = None  # Whether it is long and names no landmark, once that has been asked.
 
 
-@dataclass(eq=False)
-class Native:
+class Native(Struct, eq=False):
     """A function that a reader supplies."""
 
     run: Callable[[list[object], dict[str, object]], object]
@@ -105,26 +104,22 @@ class Class:
         return MISSING
 
 
-@dataclass(eq=False)
-class Instance:
+class Instance(Struct, eq=False):
     cls: Class
-    names: dict[str, object] = field(default_factory=dict)
+    names: dict[str, object] = {}
 
 
-@dataclass(eq=False)
-class Bound:
+class Bound(Struct, eq=False):
     function: Function | Native
     receiver: object
 
 
-@dataclass(eq=False)
-class Super:
+class Super(Struct, eq=False):
     after: Class
     receiver: Instance | Class
 
 
-@dataclass(eq=False)
-class Method:
+class Method(Struct, eq=False):
     """A method of a constant, a container or an array."""
 
     receiver: object
@@ -133,10 +128,14 @@ class Method:
 
 def vagueness(*values: object) -> Unknown:
     """The kind of unknown that a result of these values is."""
-    kinds = {value for value in values if isinstance(value, Unknown)}
-    roots = {value.name.partition(".")[0] for value in values if isinstance(value, External)}
-    kinds |= {OPAQUE if root in ("self", "math", "random") else MACHINE for root in roots - {"numpy", "builtins"}}
-    return MACHINE if kinds == {MACHINE} else OPAQUE
+    found = OPAQUE
+    for value in values:
+        root = value.name.partition(".")[0] if type(value) is External else "builtins"
+        if value is OPAQUE or root in ("self", "math", "random"):
+            return OPAQUE
+        if value is MACHINE or root not in ("numpy", "builtins"):
+            found = MACHINE
+    return found
 
 
 def join(a: object, b: object, doubt: Unknown) -> object:
@@ -149,21 +148,19 @@ def join(a: object, b: object, doubt: Unknown) -> object:
 def may_run_tests(value: object) -> bool:
     """Whether a value is code of the tests' own, so that a call of it might do anything."""
     own = isinstance(value, External) and value.name.startswith("self.") and "grad" in value.name
-    return own or value is SOME_METHOD or isinstance(value, Function | Bound)
+    return own or value is SOME_METHOD or isinstance(value, (Function, Bound))
 
 
 def is_plain(value: object, depth: int = 0) -> bool:
     """Whether Python's own `==` and `str` give the right answer for a value."""
-    if isinstance(value, list | tuple):
+    if type(value) in _CONSTANTS:
+        return True
+    if isinstance(value, (list, tuple)):
         return depth < 3 and len(value) < 100 and all(is_plain(item, depth + 1) for item in value)
-    if isinstance(value, External):
-        return value.name.startswith(("numpy.", "builtins."))
-    return value is None or isinstance(value, str | int | float)
+    return type(value) is External and value.name.startswith(("numpy.", "builtins."))
 
 
 def truth(value: object) -> bool | Unknown:
-    if isinstance(value, Function | Native | Class | Instance | Bound | Module):
-        return True
-    if is_plain(value) or isinstance(value, list | tuple | dict):
+    if is_plain(value) or isinstance(value, (list, tuple, dict, Function, Native, Class, Instance, Bound, Module)):
         return bool(value)
     return vagueness(value)

@@ -58,8 +58,6 @@ class Library:
 
     def homes(self, names: Collection[str]) -> set[str]:
         """The files that may register an op of one of the bare names. A macro may paste a name together."""
-        if len(names) > 40:
-            return set(self.own.blobs)
         pasting = (path for path in self.own.mentioning(["#define"] * bool(names)) if not path.endswith(".py"))
         return {*self.own.mentioning(name.strip("_") for name in names), *pasting}
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from opspec.registries.pysource.outline import outline
 from opspec.trees.tree import Files
@@ -89,12 +89,7 @@ class Usage:
         return {path: uses_in(path, self._files.text(path)) for path in paths if path in self._files.blobs}
 
     def _naming(self, names: Iterable[str]) -> dict[str, Uses]:
-        names = set(names)
-        return self.of(self._files.mentioning(names) if len(names) < 12 else self._all)
-
-    @cached_property
-    def _all(self) -> list[str]:
-        return list(self._files.raw(self._files.blobs))
+        return self.of(self._files.mentioning(names))
 
     def spellings(self, names: dict[str, set[str]]) -> tuple[dict[str, set[str]], dict[str, Uses]]:
         """Given some names of each op, all under which it is called, and the files that may use one of those."""

@@ -1,0 +1,69 @@
+"""Many blobs at once, from `git cat-file`."""
+
+import contextlib
+import os
+import subprocess
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO
+
+from opspec.errors import OpspecError
+
+MAX_BLOB_BYTES = 256 << 20
+_WORTH_A_PROCESS = 300
+_MAX_PROCESSES = 4
+
+
+def check_size(path: str, size: int) -> None:
+    if size > MAX_BLOB_BYTES:
+        raise OpspecError(
+            f"{path} is larger than the limit of {MAX_BLOB_BYTES >> 20} MiB; "
+            "leave it out with `paths: {exclude: [...]}` in opspec.yaml"
+        )
+
+
+def read_blobs(git: str, folder: Path, paths: Mapping[str, str]) -> dict[str, bytes]:
+    """`paths` names each blob, for messages. Unpacking is most of the work, so a large batch is shared out."""
+    parts = min(os.cpu_count() or 1, len(paths) // _WORTH_A_PROCESS, _MAX_PROCESSES)
+    if parts < 2:
+        return _read(git, folder, paths)
+    from concurrent.futures import ThreadPoolExecutor
+
+    listed = list(paths.items())
+    with ThreadPoolExecutor(parts) as pool:
+        batches = pool.map(lambda part: _read(git, folder, dict(listed[part::parts])), range(parts))
+        return {blob: content for batch in batches for blob, content in batch.items()}
+
+
+def _read(git: str, folder: Path, paths: Mapping[str, str]) -> dict[str, bytes]:
+    """As a stream, so that a blob's size is seen before its content is held."""
+    command, pipe = [git, "cat-file", "--batch", "--buffer"], subprocess.PIPE
+    with subprocess.Popen(command, 1 << 16, cwd=folder, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
+        assert process.stdin
+        assert process.stdout
+        asking = threading.Thread(target=_ask, args=(process.stdin, "\n".join(paths).encode()))
+        asking.start()
+        try:
+            return {blob: _next_blob(process.stdout, blob, path) for blob, path in paths.items()}
+        finally:
+            process.kill()
+            asking.join()
+
+
+def _ask(stream: IO[bytes], request: bytes) -> None:
+    with contextlib.suppress(OSError), stream:  # If git has gone, the reader says so.
+        stream.write(request)
+
+
+def _next_blob(stream: IO[bytes], blob: str, path: str) -> bytes:
+    header = stream.readline().split()
+    if header[1:2] == [b"blob"]:
+        check_size(path, int(header[2]))
+        content = stream.read(int(header[2]))
+        if stream.read(1) == b"\n":
+            return content
+    raise OpspecError(
+        f"the content of {path} (blob {blob}) is missing from the repository, or damaged; "
+        "get it with `git fetch --refetch`, or clone again"
+    )
