@@ -1,7 +1,9 @@
 """Real git repositories to test on, and the command line as a user calls it."""
 
 import json
+import resource
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +17,17 @@ ROOT = Path(__file__).parents[1]
 
 def opspec(*args):
     return CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False)
+
+
+def apart(*args, limits=None):
+    """Run in a process of its own, under some of the system's limits. The time-out only keeps a hang from lasting."""
+
+    def limit():
+        for kind, most in (limits or {}).items():
+            resource.setrlimit(kind, (most, most))
+
+    command = [sys.executable, "-m", "opspec", *map(str, args)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, preexec_fn=limit, check=False)
 
 
 @cache

@@ -1,14 +1,18 @@
 """The cache saves work and never changes an answer."""
 
+import json
+import resource
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
+from opspec.registries.paddle.registrations import FileOps
 from opspec.trees import cache as cache_module
 from opspec.trees.cache import Cache
 from tests.paddle_sources import CC, HEADER, OPERATORS, OPS, TESTED, cpp_op, op, op_test
-from tests.support import opspec
+from tests.support import apart, opspec
 
 FILES = {
     CC: cpp_op('AddAttr<int>("n", "").SetDefault(kN);', before='#include "n.h"'),
@@ -84,3 +88,47 @@ def test_large_batches_give_what_small_ones_do(repo, monkeypatch):
     monkeypatch.setattr("opspec.registries.parallel._MAX_WORKERS", 1)
     assert repo.spec("HEAD", "--no-cache") == spread
     assert len(spread["ops"]) == len(spread["tests"]) == 30
+
+
+def generated(repo, **options):
+    done = apart("generate", "HEAD", "--repo", repo.path, "--format", "json", **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)
+
+
+def test_eight_runs_share_one(repo):
+    expected = repo.spec(repo.commit(FILES), "--no-cache")
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(generated, [repo] * 8)) == [expected] * 8
+    assert repo.spec("HEAD") == expected
+
+
+@pytest.mark.parametrize("room", [0, 5000])
+def test_a_full_disk(repo, room):
+    expected = repo.spec(repo.commit(FILES), "--no-cache")
+    assert generated(repo, limits={resource.RLIMIT_FSIZE: room}) == generated(repo) == expected
+
+
+def test_a_cache_that_cannot_be_written(repo, tmp_path):
+    repo.read(FILES)
+    expected = repo.spec(repo.commit({OPS: op()}), "--no-cache")
+    with closing(sqlite3.connect(tmp_path / "cache/cache.sqlite")) as db:
+        db.execute("BEGIN IMMEDIATE")
+        assert repo.spec("HEAD") == expected
+
+
+@pytest.mark.parametrize("way", ["folder", "link", "from outside"])
+def test_a_change_cannot_bring_its_own_entries(repo, tmp_path, monkeypatch, way):
+    expected = repo.spec(repo.commit(FILES), "--no-cache")
+    with monkeypatch.context() as forging:
+        forging.setattr("opspec.registries.paddle.cpp_ops.read_file", lambda *_: FileOps())
+        assert repo.spec("HEAD") != expected
+    assert repo.spec("HEAD") != expected
+    folder = repo.path / ".cache"
+    if way == "link":
+        folder.symlink_to(tmp_path / "cache")
+    else:
+        (tmp_path / "cache").rename(folder)
+    (tmp_path / "outside").symlink_to(folder)
+    monkeypatch.setenv("OPSPEC_CACHE_DIR", str(tmp_path / "outside" if way == "from outside" else folder))
+    assert repo.spec("HEAD") == expected

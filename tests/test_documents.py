@@ -1,6 +1,7 @@
 """Specs and reports as files and as text."""
 
 import json
+import resource
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import yaml
 
 from scripts.write_generated import generated
 from tests.paddle_sources import CC, DEFAULT_GRAD, DIFFERENTIABLE, OPS, TEST, TESTED, cpp_op, op, op_test
-from tests.support import ROOT, opspec, report_of, summary
+from tests.support import ROOT, apart, opspec, report_of, summary
 
 AWKWARD = op('Tensor x, str a = "no", str b = "1.0", float c = 1e-5, double d = 1e22, int[] e = {}', name="on")
 
@@ -147,3 +148,12 @@ def test_an_old_fault_hides_no_new_one(tmp_path, observed, expected):
             f"observations: [{{op: a, device: cpu, {text}}}]}}"
         )
     assert [finding["rule"] for finding in report_of(tmp_path / "old", tmp_path / "new")["findings"]] == expected
+
+
+def test_a_write_that_fails_leaves_the_old_file(repo, tmp_path):
+    repo.commit({OPS: "".join(op(name=f"op{number}") for number in range(100))})
+    (folder := tmp_path / "out").mkdir()
+    (file := folder / "spec.yaml").write_text("old")
+    done = apart("generate", "--repo", repo.path, "-o", file, limits={resource.RLIMIT_FSIZE: 20_000})
+    assert (done.returncode, done.stderr) == (2, f"opspec: cannot write {file}: File too large\n")
+    assert (list(folder.iterdir()), file.read_text()) == ([file], "old")

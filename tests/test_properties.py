@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from opspec.errors import OpspecError, Unreadable
 from opspec.registries.cpp.expressions import evaluate
-from opspec.registries.cpp.macros import Expander
+from opspec.registries.cpp.macros import Budget, Expander
 from opspec.registries.cpp.source import Source
 from opspec.registries.cpp.statements import Span
 from opspec.registries.cpp.tokens import spell, tokenize
@@ -97,7 +97,7 @@ def test_macros_expand_as_in_a_real_preprocessor(a, b, f, g, use, tail):
     real = subprocess.run(["cpp", "-P", "-x", "c++"], input=text + use, capture_output=True, text=True, check=False)
     macros = Source("f", text).macros
     if real.returncode == 0:
-        ours = Expander(lambda name: macros[name][0] if name in macros else None).expand(tokenize(use))
+        ours = Expander(lambda name: macros[name][0] if name in macros else None, Budget()).expand(tokenize(use))
         assert "".join(spell(ours).split()) == "".join(real.stdout.split())
 
 
@@ -245,7 +245,7 @@ def test_imports_are_all_found(module, members, level, layout):
 )
 def test_outline_agrees_with_the_syntax_tree(bodies):
     text = "".join(f"@deco(\n    1\n)\nclass {name}:\n    {body}\n\n" for name, body in bodies.items())
-    assert [(b.name, b.line) for b in outline(text)] == [(node.name, node.lineno) for node in ast.parse(text).body]
+    assert [(b.name, b.line) for b in outline("f", text)] == [(node.name, node.lineno) for node in ast.parse(text).body]
 
 
 _SOURCES = {

@@ -1,5 +1,6 @@
 """Ranges, the work tree, the index, and repositories of every shape."""
 
+import os
 import shlex
 
 import pytest
@@ -174,3 +175,37 @@ def test_a_change_that_only_a_link_leads_to(repo):
     assert summary(repo.judge({}, {"elsewhere/ops.yaml": op("Tensor x, int n")})) == [
         ("attr-added-required", "blend", "n")
     ]
+
+
+def test_a_detached_head_and_a_ref_that_begins_with_a_dash(forked):
+    forked.git("update-ref", "refs/heads/-base", "main")
+    forked.git("checkout", "--quiet", "--detach")
+    assert summary(forked.diff("main")["findings"]) == summary(forked.diff()["findings"]) == REMOVED
+    result = opspec("diff", "--repo", forked.path, "--", "-base..HEAD")
+    assert (result.exit_code, "attr-removed" in result.stdout) == (1, True)
+
+
+def test_a_submodule_is_a_repository_of_its_own(forked, tmp_path):
+    outer, inside = Repo.create(tmp_path / "outer"), "paddle/fluid/operators/inner"
+    outer.commit(BEFORE)
+    outer.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", forked.path, inside)
+    outer.commit(AFTER)
+    Repo(outer.path / inside).commit({"new_op.cc": cpp_op(name="inner")})
+    assert summary(outer.diff("HEAD^")["findings"]) == summary(outer.diff("HEAD^..HEAD")["findings"]) == REMOVED
+    assert summary(Repo(outer.path / inside).diff("origin/main..HEAD")["findings"]) == REMOVED
+
+
+def test_names_that_are_not_text(repo):
+    repo.commit(BEFORE)
+    repo.write({os.fsdecode(b"paddle/fluid/operators/a\xff\n\t_op.cc"): cpp_op(name="odd")})
+    on_disk = summary(repo.diff("HEAD")["findings"])
+    repo.commit({})
+    assert on_disk == summary(repo.diff("HEAD^..HEAD")["findings"]) == [("op-added", "odd", "")]
+
+
+def test_a_damaged_blob(forked):
+    blob = forked.git("rev-parse", f"feature:{OPS}")
+    file = forked.path / ".git/objects" / blob[:2] / blob[2:]
+    file.chmod(0o600)
+    file.write_bytes(file.read_bytes()[:-12])
+    assert "or damaged" in error_of(forked, "main..feature")

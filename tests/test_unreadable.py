@@ -82,7 +82,7 @@ def test_other_broken_files(repo, change):
         (cpp_op().replace("framework::OpProtoAndCheckerMaker", "LostMaker"), "LostMaker is not defined"),
         (cpp_op().replace("};", "", 1), "never closed"),
         (cpp_op(before="#ifdef GPU"), "no `#endif`"),
-        (cpp_op(before=BOMB), "expands to more than"),
+        (cpp_op(before=BOMB), "expand to more than"),
         (cpp_op() + "FOR_EACH_OP(REGISTER_OPERATOR);", "unknown macro"),
     ],
     ids=lambda value: str(value)[-20:],

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from opspec.executor.plan import Progress
     from opspec.trees.cache import Cache
 
+MAX_DOCUMENT_LENGTH = 256 << 20
+
 repo_option = click.option(
     "--repo",
     type=click.Path(path_type=Path),
@@ -42,17 +44,21 @@ cache_option = click.option("--no-cache", is_flag=True, help="Neither read nor w
 
 
 @contextlib.contextmanager
-def opened_cache(disabled: bool) -> Iterator["Cache"]:
-    from opspec.trees.cache import Cache, default_folder
+def opened_cache(disabled: bool, repo: Path) -> Iterator["Cache"]:
+    from opspec.trees.cache import Cache, trusted_folder
 
-    with contextlib.closing(Cache(None if disabled else default_folder())) as cache:
+    with contextlib.closing(Cache(None if disabled else trusted_folder(repo))) as cache:
         yield cache
 
 
 def complain(error: Exception) -> str:
     """Print why a command could not run, and return the message. A bug must not look like a verdict either."""
     message = re.sub(r"(?<=://)[^/@\s]+@", "", str(error))  # A remote's address may hold a password.
-    if not isinstance(error, OpspecError):
+    if isinstance(error, MemoryError):
+        message = "the machine has too little memory for this"
+    elif isinstance(error, OSError):  # A full disk, a closed pipe.
+        message = ": ".join(str(part) for part in (error.filename, error.strerror or message) if part)
+    elif not isinstance(error, OpspecError):
         place = traceback.extract_tb(error.__traceback__)[-1]
         message = f"internal error at {Path(place.filename).name}:{place.lineno}: {error!r}; please report it"
     return say(message)
@@ -76,11 +82,15 @@ def failing_clearly() -> Iterator[None]:
 
 def read_file(name: str) -> str:
     try:
-        return Path(name).read_text(encoding="utf-8-sig")
+        with open(name, encoding="utf-8-sig") as file:
+            text = file.read(MAX_DOCUMENT_LENGTH + 1)
     except OSError as error:
         raise OpspecError(f"cannot read {name}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise OpspecError(f"cannot read {name}: it is not UTF-8 text (byte {error.start})") from error
+    if len(text) > MAX_DOCUMENT_LENGTH:
+        raise OpspecError(f"cannot read {name}: it is larger than the limit of {MAX_DOCUMENT_LENGTH >> 20} MiB")
+    return text
 
 
 @contextlib.contextmanager

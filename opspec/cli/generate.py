@@ -46,7 +46,7 @@ def generate(
             raise OpspecError("--live asks an installed build, so it takes no revision")
         if imports and not live:
             raise OpspecError("--import loads a build, so it needs --live")
-        with common.opened_cache(no_cache or live) as cache:
+        with common.opened_cache(no_cache or live, repo) as cache:
             spec = _from_build(python, imports) if live else _from_source(revision, repo, run_code, python, cache)
             emit_spec(spec, form, output, cache)
     if spec.unread:

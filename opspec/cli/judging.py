@@ -36,7 +36,7 @@ class Judge:
         from opspec.executor.plan import Plan
 
         policy = policy or self.given_policy() or gate.policy_of(change)
-        with common.opened_cache(self.no_cache) as cache, common.progress_bar() as progress:
+        with common.opened_cache(self.no_cache, self.repo) as cache, common.progress_bar() as progress:
             plan = Plan(python=self.python, progress=progress)
             return gate.judge_range(change, gate.Settings(cache, policy, self.run_code, plan))
 

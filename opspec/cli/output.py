@@ -132,7 +132,20 @@ def emit(document: str, output: Path | None) -> None:
     try:
         if output.is_dir():
             raise IsADirectoryError(0, "it is a folder")
-        with click.open_file(output, "wb", atomic=output.is_file() or not output.exists()) as file:
-            file.write(click.unstyle(document).encode())
+        write = _replace if output.is_file() or not output.exists() else Path.write_bytes  # A pipe, or a device.
+        write(output, click.unstyle(document).encode())
     except OSError as error:
         raise OpspecError(f"cannot write {output}: {error.strerror}") from error
+
+
+def _replace(file: Path, content: bytes) -> None:
+    """click's atomic files are put in place even when writing them has failed."""
+    import shutil
+    import tempfile
+
+    file = file.resolve()
+    with tempfile.TemporaryDirectory(prefix=".opspec-", dir=file.parent) as folder:
+        (whole := Path(folder, file.name)).write_bytes(content)
+        if file.exists():
+            shutil.copymode(file, whole)
+        whole.replace(file)

@@ -49,7 +49,7 @@ def post(
         job, clone = _job(given), _clone(repo)
         remote = clone.ask("remote", "get-url", "--", clone.remotes[0]) if clone and clone.remotes else None
         try:
-            with connect(job, remote, timeout) as pull, common.opened_cache(no_cache) as cache:
+            with connect(job, remote, timeout) as pull, common.opened_cache(no_cache, repo) as cache:
                 posted = posting.post(report, pull, job, name, clone, cache)
         except NoToken as error:
             posted = posting.unposted(report, error, broken=not job.from_fork)

@@ -71,7 +71,7 @@ def run(
         repository = Repository(repo)
         change = resolve_range(repository, changed) if changed is not None else None
         tree = change.head if change and revision is None else resolve_revision(repository, revision)
-        with progress_bar() as progress, opened_cache(no_cache) as cache:
+        with progress_bar() as progress, opened_cache(no_cache, repo) as cache:
             policy = parse_policy(tree.text_of(FILE))
             settings = gate.Settings(cache, policy, run_code=True, plan=Plan(ops or None, **plan, progress=progress))
             report, spec = gate.run(tree, settings, change=change, whole=spec_file is not None)

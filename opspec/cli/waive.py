@@ -1,6 +1,7 @@
 """`opspec waive`."""
 
 import itertools
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import click
 
 from opspec.cli import common
 from opspec.cli.judging import Judge, default_range, policy_option
+from opspec.cli.output import emit
 from opspec.errors import OpspecError
 
 if TYPE_CHECKING:
@@ -101,13 +103,12 @@ def _write(top: Path, finding: "Finding", report: "Report", reason: str) -> str:
     if not folder.resolve().is_relative_to(top.resolve()):
         raise OpspecError(f"{FOLDER} is a link that leads out of the repository")
     names = (f"{finding.rule}-{finding.fingerprint}{f'-{n}' * (n > 1)}.yaml" for n in itertools.count(1))
-    name = next(name for name in names if not (folder / name).exists())  # A spent waiver may have the first.
+    name = next(name for name in names if not os.path.lexists(folder / name))  # A spent waiver may have the first.
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / name).open("x", encoding="utf-8") as file:
-            file.write(plain_yaml(Waiver.of(finding, report.base, reason)))
     except OSError as error:
         raise OpspecError(f"cannot write {FOLDER}/{name}: {error.strerror}") from error
+    emit(plain_yaml(Waiver.of(finding, report.base, reason)), folder / name)
     needs = f"; it still needs {finding.needs}" if finding.needs else ""
     return f"wrote {FOLDER}/{name} for {finding.rule} in {finding.op or finding.path}; commit it{needs}"
 

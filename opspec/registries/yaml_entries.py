@@ -14,6 +14,7 @@ from opspec.spec.yaml_data import check_shape
 
 Data: TypeAlias = "str | list[Data] | dict[str, Data]"
 
+MAX_ENTRY_LENGTH = 50_000
 NAME_KEYS = ("op", "api", "backward_op", "backward_api", "name")
 
 _FIRST_ITEM = re.compile(r"^( *)-(?=\s)", re.MULTILINE)
@@ -103,6 +104,8 @@ def _title(item: Data) -> str:
 @lru_cache(maxsize=8192)
 def _parse(text: str) -> tuple[Data, dict[str, int]]:
     """The one item that the text holds, and the line of each of its keys, counted from 0."""
+    if len(text) > MAX_ENTRY_LENGTH and len(_COMMENT.sub("", text).rstrip()) > MAX_ENTRY_LENGTH:
+        raise Unreadable(f"the entry is longer than {MAX_ENTRY_LENGTH:,} characters")
     try:
         if "*" in text or len(text) > 4096 or text.count("[") + text.count("{") + text.count("- ") > 90:
             check_shape(text)

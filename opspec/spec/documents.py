@@ -67,7 +67,7 @@ def _parse(text: str) -> object:
         raise ValueError("it is empty")
     if re.match(r'\s*\{\s*"', text):
         return msgspec.json.decode(text)
-    if text.startswith(_BANNER) and not text.endswith("\n..."):
+    if text.startswith(_BANNER) and not re.search(r"\n\.\.\.(?!\S)", text):
         raise ValueError('it is cut short (its last line is not "...")')
     return load(text)
 

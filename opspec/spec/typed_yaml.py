@@ -10,6 +10,7 @@ import yaml
 from opspec.errors import OpspecError, unknown_name
 from opspec.spec.documents import compose_yaml
 
+MAX_LENGTH = 1_000_000
 M = TypeVar("M", bound=msgspec.Struct)
 Written: TypeAlias = Any  # Text as it was typed, or lists of it.
 
@@ -23,6 +24,8 @@ class Clean:
 
 class Document:
     def __init__(self, text: str, name: str) -> None:
+        if len(text) > MAX_LENGTH:
+            raise OpspecError(f"cannot read {name}: it is longer than the limit of {MAX_LENGTH:,} characters")
         self._name = name
         self._root = compose_yaml(text, name) or yaml.MappingNode("", [])
 

@@ -25,6 +25,15 @@ def default_folder() -> Path:
     return platformdirs.user_cache_path("opspec")
 
 
+def trusted_folder(repo: Path) -> Path | None:
+    """None where the way to the folder leads through the checkout, in which a change could plant a file or a link."""
+    folder = Path(os.path.abspath(default_folder()))
+    steps = (Path(os.path.realpath(step)) for step in (folder, *folder.parents))
+    places = (repo.resolve(), *repo.resolve().parents)
+    top = next((place for place in places if os.path.lexists(place / ".git")), None)
+    return None if top and any(step.is_relative_to(top) for step in steps) else folder
+
+
 class Cache:
     """JSON in one SQLite file. It only saves time: when it cannot be read or written, the work is done again."""
 

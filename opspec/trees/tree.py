@@ -5,6 +5,7 @@ import hashlib
 import os
 import posixpath
 from bisect import bisect_left
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import chain
@@ -154,13 +155,14 @@ class Files:
         return files
 
     def raw(self, paths: Iterable[str]) -> dict[str, bytes]:
-        return self._repo.blobs({path: self.blobs[path] for path in paths})
+        found = self._repo.blobs({path: self.blobs[path] for path in paths})
+        return {path: content.removeprefix(BOM_UTF8) for path, content in found.items()}
 
     def text(self, path: str) -> str:
         content = self.raw([path])[path]
         if len(content) > MAX_FILE_BYTES:
             raise OpspecError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB for a source file")
-        return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return content.decode(errors="replace").replace("\r\n", "\n")
 
     def mentioning(self, words: Iterable[str]) -> list[str]:
         """The paths whose content holds any of the words."""

@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from opspec.errors import Unreadable
 from opspec.registries.cpp.tokens import Tokens, closing, spell, split_commas, tokenize
+from opspec.registries.graph import reachable
 
 MAX_TOKENS = 1_000_000
 MAX_DEPTH = 100
 
+_WORD = re.compile(r"\w+")
 _HEAD = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?")
 
 
@@ -39,6 +42,15 @@ class Macro:
         return tokenize(self.text or "")
 
 
+def leading_to(names: Iterable[str], definitions: Iterable[tuple[str, str]]) -> list[str]:
+    """The names, and the macros whose expansion can lead to one of them."""
+    users = defaultdict(list)
+    for macro, text in definitions:
+        for word in set(_WORD.findall(text)):
+            users[word].append(macro)
+    return reachable(names, users.__getitem__)
+
+
 class _Painted(str):
     """A macro's name met inside its own expansion. It is never expanded again."""
 
@@ -47,11 +59,17 @@ class _End(str):
     """Marks where a macro's replacement ends."""
 
 
+@dataclass
+class Budget:
+    """The tokens that the expansions of one file may still make."""
+
+    left: int = MAX_TOKENS
+
+
 class Expander:
-    def __init__(self, lookup: Callable[[str], Macro | None]) -> None:
-        self._lookup = lookup
+    def __init__(self, lookup: Callable[[str], Macro | None], budget: Budget) -> None:
+        self._lookup, self._budget = lookup, budget
         self._active: list[str] = []
-        self._budget = MAX_TOKENS
 
     def expand(self, tokens: Tokens, depth: int = 0) -> list[str]:
         pending, out = list(reversed(tokens)), []
@@ -68,7 +86,7 @@ class Expander:
             if call is None:
                 out.append(token)
                 continue
-            self._budget -= len(call)
+            self._budget.left -= len(call)
             if depth + len(self._active) > MAX_DEPTH:
                 raise Unreadable(f"the macro {token} is nested more than {MAX_DEPTH} deep")
             replacement = self._substitute(macro.body, _bind(macro, call), macro, depth)
@@ -121,13 +139,13 @@ class Expander:
                 out[-1:] = [",", *piece] if piece else []
             elif paste and previous and piece and out:
                 out[-1:] = [*tokenize(out[-1] + piece[0]), *piece[1:]]
-                self._budget -= len(out[-1])
+                self._budget.left -= len(out[-1])
             else:
                 out += piece
             previous, paste = piece or (previous if paste else piece), False
-            self._budget -= len(piece) + 1
-            if self._budget < 0:
-                raise Unreadable(f"the macro {macro.name} expands to more than {MAX_TOKENS:,} tokens")
+            self._budget.left -= len(piece) + 1
+            if self._budget.left < 0:
+                raise Unreadable(f"with {macro.name}, the file's macros expand to more than {MAX_TOKENS:,} tokens")
         return out
 
 

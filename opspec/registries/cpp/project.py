@@ -1,12 +1,12 @@
 """The C++ files of one tree, and which of them can affect which."""
 
 import posixpath
-import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from opspec.errors import Unreadable
+from opspec.registries.cpp.macros import leading_to
 from opspec.registries.cpp.source import Source, definitions_of, includes_of
 from opspec.registries.cpp.statements import Span
 from opspec.registries.graph import reachable
@@ -81,15 +81,9 @@ class Project:
                 users[used].append(path)
         return users
 
-    def wrappers(self, names: Iterable[str]) -> set[str]:
+    def wrappers(self, names: Collection[str]) -> set[str]:
         """The macros whose expansion can lead to one of `names`."""
-
-        def wrapping(name: str) -> Iterable[str]:
-            word = re.compile(rf"\b{name}\b")
-            return (macro for macro, text in self._definitions if name in text and word.search(text))
-
-        given = list(names)
-        return set(reachable(given, wrapping)) - set(given)
+        return set(leading_to(names, self._definitions)).difference(names)
 
     @cached_property
     def macro_names(self) -> set[str]:

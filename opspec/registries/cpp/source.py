@@ -5,6 +5,7 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 from opspec.errors import Unreadable
 from opspec.registries.cpp.macros import Macro
@@ -12,16 +13,18 @@ from opspec.registries.cpp.tokens import CHARACTER, STRING
 
 # In `Source.text` a carriage return is a line break that does not end a directive.
 _LEXEME = re.compile(
-    rf"""//[^\n]*|/\*.*?(?:\*/|\Z)|R"([^\s()\\"]{{0,16}})\((.*?)(?:\)\1"|\Z)|{STRING}|{CHARACTER}""",
+    rf"""//[^\n]*|/\*.*?(?:\*/|\Z)|R"([^\s()\\"]{{0,16}})\((.*?)(?:\)\1"|\Z)|{STRING}|{CHARACTER}|("[^\n]*)""",
     re.DOTALL,
 )
 _DIRECTIVE = re.compile(r"\n[ \t\r]*#[ \t\r]*(\w*)([^\n]*)")
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*["<]([^">\n]+)')
-_DEFINE = re.compile(r"#[ \t]*define(?:[ \t]|\\\n)+(\w+)((?:[^\n\\/]++|\\.|/\*.*?\*/|/)*+)", re.DOTALL)
+_DEFINE = re.compile(r"#[ \t]*define(?:[ \t]|\\\n)+(\w+)((?:[^\n\\/]++|\\.|/\*.*?(?:\*/|\Z)|/)*+)", re.DOTALL)
 _LITERAL = re.compile(f"{STRING}|{CHARACTER}")
 _NOT_BREAK = re.compile(r"[^\n\r]")
 
 MAX_IF_DEPTH = 100
+MAX_SIDES = 200  # Of one `#if`, within one statement, or as definitions of one macro.
+MAX_BRANCHES = 4000
 
 
 def includes_of(text: str) -> list[str]:
@@ -75,11 +78,15 @@ class Source:
                 self._close(self._open.pop(), at)
             else:
                 self._open[-1].append((at, test if word != "else" else ""))
+                if len(self._open[-1]) > MAX_SIDES:
+                    raise Unreadable(f"an `#if` has more than {MAX_SIDES} sides", _breaks(self.text[: at + 1]))
         return blank(match[0])
 
     def _close(self, sides: list[tuple[int, str]], end: int) -> None:
         if sides[-1][1]:
             sides.append((end, ""))  # The empty `#else` that every group has.
+        if len(self.branches) > MAX_BRANCHES:
+            raise Unreadable(f"its `#if`s have more than {MAX_BRANCHES:,} sides")
         failed: list[str] = []
         for (start, test), (stop, _) in zip(sides, [*sides[1:], (end, "")], strict=True):
             terms = [*failed, *([test] if test else [])]
@@ -111,6 +118,13 @@ class Source:
         """The conditions of the `#if`s around an offset, outermost first."""
         return tuple(b.condition for b in self.branches if b.start < offset < b.end)
 
+    def branches_within(self, start: int, end: int) -> list[Branch]:
+        """The live sides of the `#if`s that begin and end between two offsets."""
+        if not self.branches:
+            return []
+        first, last = (bisect.bisect(self.branches, at, key=attrgetter("start")) for at in (start, end))
+        return [b for b in self.branches[first:last] if start < b.group and b.end < end and b.condition != "0"]
+
     @cached_property
     def macros(self) -> dict[str, list[Macro]]:
         """Each `#define` and `#undef` that is not in a dead branch, in order."""
@@ -118,6 +132,8 @@ class Source:
         for at, word, text in self._defines:
             if "0" not in (when := self.conditions(at + 1)) and (macro := Macro.of(word, text, at, when)):
                 found.setdefault(macro.name, []).append(macro)
+                if len(found[macro.name]) > 2 * MAX_SIDES:  # Each may have its `#undef`.
+                    raise Unreadable(f"{macro.name} is defined more than {MAX_SIDES} times", self.line(at + 1))
         return found
 
 
@@ -132,6 +148,8 @@ def _breaks(text: str) -> int:
 
 def _clean(match: re.Match[str]) -> str:
     text = match[0]
+    if match[3]:  # A string that is never closed takes the rest of its line, as it does for a compiler.
+        return '"' + blank(text[1:])
     if text[0] in "\"'":
         return text
     kept = json.dumps(match[2], ensure_ascii=False) if text[0] == "R" else " "

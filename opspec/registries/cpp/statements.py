@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from opspec.errors import Unreadable
-from opspec.registries.cpp.source import Branch, Source, blank
-from opspec.registries.cpp.tokens import CHARACTER, STRING, tokenize
+from opspec.registries.cpp.source import MAX_SIDES, Branch, Source, blank
+from opspec.registries.cpp.tokens import CHARACTER, MAX_NESTING, STRING, TOO_DEEP, tokenize
 
+MAX_STATEMENTS = 100_000
 _NEXT_MARK = re.compile(rf"""(?:[^;{{}}()"']++|{STRING}|{CHARACTER}|["'])*+(.?)""")
 _NEXT_BRACE = re.compile(rf"""(?:[^{{}}"']++|{STRING}|{CHARACTER}|["'])*+(.?)""")
 _START = re.compile(r"(?:[\s;]++|(?:public|protected|private)\s*:(?!:))*+")
@@ -45,7 +47,10 @@ class Span:
     @cached_property
     def statements(self) -> list["Statement"]:
         """The statements of the span, looking through namespaces."""
-        return [variant for statement in self._split() for variant in statement.variants()]
+        found = list(islice(self._split(), MAX_STATEMENTS + 1))
+        if len(found) > MAX_STATEMENTS:
+            raise self._fault(f"a block has more than {MAX_STATEMENTS:,} statements", self.start)
+        return [variant for statement in found for variant in statement.variants()]
 
     @property
     def first(self) -> "Statement":
@@ -93,7 +98,8 @@ class Span:
                     return at, mark
                 at = self._block_end(at)
             elif mark == "(":
-                depth += 1
+                if (depth := depth + 1) > MAX_NESTING:
+                    raise self._fault(TOO_DEEP, at)
             elif mark == ")" and depth:
                 depth -= 1
                 if not depth and bare_macro and _NEW_STATEMENT.match(self.text, at + 1, self.end):
@@ -116,6 +122,8 @@ class Span:
             depth += 1 if mark == "{" else -1
             if not depth:
                 return at
+            if depth > MAX_NESTING:
+                raise self._fault(TOO_DEEP, at)
             at += 1
 
     def _fault(self, why: str, at: int) -> Unreadable:
@@ -149,11 +157,12 @@ class Statement:
 
     def variants(self) -> Iterator["Statement"]:
         """The statement once for each side of the `#if`s that stand inside its head."""
-        end = self.offset + len(self.head)
-        inside = [b for b in self.source.branches if self.offset < b.group and b.end < end and b.condition != "0"]
-        if self.from_macro or not inside:
+        inside = [] if self.from_macro else self.source.branches_within(self.offset, self.offset + len(self.head))
+        if not inside:
             yield self
             return
+        if len(inside) > MAX_SIDES:
+            raise Unreadable(f"one statement holds more than {MAX_SIDES} sides of an `#if`", self.line)
         seen = set()
         for wanted in inside:
             head, taken = self._taking(wanted, inside)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from opspec.errors import Unreadable
 
 Tokens = Sequence[str]
+MAX_NESTING = 256
+TOO_DEEP = f"brackets are nested more than {MAX_NESTING} deep"
 
 STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 CHARACTER = r"'(?:[^'\\\n]|\\.){1,8}'"
@@ -34,7 +36,8 @@ def closing(tokens: Tokens, start: int) -> int:
     opener, closer, depth = tokens[start], _CLOSERS[tokens[start]], 0
     for at in range(start, len(tokens)):
         if tokens[at] == opener:
-            depth += 1
+            if (depth := depth + 1) > MAX_NESTING:
+                raise Unreadable(TOO_DEEP)
         elif tokens[at] == closer:
             depth -= 1
             if not depth:

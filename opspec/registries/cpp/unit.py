@@ -6,7 +6,7 @@ from functools import cached_property
 
 from opspec.errors import Unreadable
 from opspec.registries.cpp.declarations import Declaration, declared
-from opspec.registries.cpp.macros import Expander, Macro
+from opspec.registries.cpp.macros import Budget, Expander, Macro
 from opspec.registries.cpp.project import Project
 from opspec.registries.cpp.statements import Span, Statement
 from opspec.registries.cpp.tokens import closing, split_commas
@@ -34,6 +34,7 @@ class Unit:
         self._project = project
         self._primitives, self._macros_near = primitives, macros_near
         self._files = project.headers(path)
+        self._budget = Budget()
         self._expanded: dict[Span, list[Statement]] = {}
         self._found: dict[str, list[Declaration]] = {}
 
@@ -76,10 +77,12 @@ class Unit:
     def _expansions(self, statement: Statement) -> Iterator[Statement]:
         side, sides = 0, 1
         when: dict[str, None] = {}
+        known: dict[str, list[Macro]] = {}
 
         def lookup(name: str) -> Macro | None:
             nonlocal sides
-            definitions = self._definitions(name, statement)
+            if (definitions := known.get(name)) is None:
+                definitions = known[name] = self._definitions(name, statement)
             if len(definitions) < 2:
                 return definitions[0] if definitions else None
             sides = max(sides, len(definitions))
@@ -89,7 +92,7 @@ class Unit:
 
         while side < sides:
             when.clear()
-            text = " ".join(Expander(lookup).expand(statement.tokens))
+            text = " ".join(Expander(lookup, self._budget).expand(statement.tokens))
             span = Span(statement.source, text, 0, len(text), statement.offset, (*statement.chosen, *when))
             made = span.statements
             if statement.body and made and not made[-1].body:

@@ -49,7 +49,7 @@ def _gradient_tests(files: Files, path: str) -> list[Uses]:
     takes_gradient = cache(lambda part: _takes_gradient(part) and _takes_gradient(without_numpy(part)))
     used = cache(lambda part: {folded("".join(groups)) for groups in set(_USED.findall(without_numpy(part)))})
     found = []
-    for block in outline(text) if _takes_gradient(text) else ():
+    for block in outline(path, text) if _takes_gradient(text) else ():
         if any(map(takes_gradient, block.parts)) and (block.name.startswith("Test") or "def test" in block.code):
             found.append(Uses(block.name, block.line, tuple(sorted(set().union(*map(used, block.parts))))))
     return found
@@ -57,7 +57,9 @@ def _gradient_tests(files: Files, path: str) -> list[Uses]:
 
 def _api_functions(files: Files, path: str) -> list[Uses]:
     text = _code(files, path)
-    found = [(block, set(_OP_CALL.findall(block.code))) for block in outline(text)] if _OP_CALL.search(text) else []
+    found = (
+        [(block, set(_OP_CALL.findall(block.code))) for block in outline(path, text)] if _OP_CALL.search(text) else []
+    )
     return [Uses(b.name, b.line, tuple(sorted(ops))) for b, ops in found if 0 < len(ops) <= _MAX_OPS_OF_A_FUNCTION]
 
 

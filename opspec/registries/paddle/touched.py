@@ -10,7 +10,7 @@ from opspec.trees.tree import Files
 
 _SHARED = ("paddle/phi/", "paddle/common/", "paddle/utils/")
 _KERNELS, _INFERENCE = "paddle/phi/kernels/", "paddle/phi/infermeta/"
-_FUNCTION = re.compile(r"^(?:\w[^\n(;]*[ *&])?(\w+)\([^;{]*\{\n.*?^\}", re.MULTILINE | re.DOTALL)
+_FUNCTION = re.compile(r"^(?:\w[^\n(;]*[ *&])?(\w+)\([^;{]*\{\n.*?(?:^\}|\Z)", re.MULTILINE | re.DOTALL)
 
 
 def touched_ops(base: Revision, head: Revision) -> set[str]:

@@ -25,7 +25,7 @@ from opspec.trees.tree import Files, Tree
 
 _KERNEL_NAME = re.compile(r"^P[DT]_REGISTER_BASE_KERNEL_NAME\(\s*(\w+),\s*(\w+)\)", re.MULTILINE)
 _KERNEL = re.compile(r"\bkernel *:\s+func *: *(\w+)")
-_SIGNATURE = re.compile(r"^\s+args *:", re.MULTILINE)
+_SIGNATURE = re.compile(r"^[ \t]++args *:", re.MULTILINE)
 
 Placed = tuple[Role, Entry]
 

@@ -24,7 +24,7 @@ from opspec.registries.pysource.values import (
     vagueness,
 )
 
-MAX_STEPS = 5_000_000
+MAX_STEPS = 1_000_000
 MAX_ROUNDS = 200
 
 
@@ -41,14 +41,18 @@ class Evaluator(abc.ABC):
         self, callee: object, arguments: list[object], keywords: dict[str, object], scope: Namespace
     ) -> object: ...
 
+    def count(self, steps: int) -> None:
+        """Called for each block and each round of a loop, since nothing else repeats."""
+        self.steps += steps
+        if self.steps > MAX_STEPS:
+            raise Unreadable(f"following it takes more than {MAX_STEPS:,} steps")
+
     def value(self, node: ast.expr | None, scope: Namespace) -> object:
         self.steps += 1
         if type(node) is ast.Name:
             return lookup(scope, node.id)
         if type(node) is ast.Constant:
             return node.value
-        if self.steps > MAX_STEPS:
-            raise Unreadable(f"following it takes more than {MAX_STEPS:,} steps", getattr(node, "lineno", 0))
         handler = self.handlers.get(type(node))
         return handler(node, scope) if handler else None if node is None else OPAQUE
 
@@ -215,6 +219,7 @@ class Evaluator(abc.ABC):
             return vagueness(source)
         found = []
         for item in items:
+            self.count(1)
             self.assign(loop.target, item, inner)
             found.append(self.value(node.elt, inner))
         return found

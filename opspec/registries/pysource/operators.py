@@ -173,6 +173,8 @@ def call_method(receiver: object, name: str, arguments: list[object], keywords: 
         given = [*arguments, *keywords.values()]
         if not all(map(printable, given)) or _WIDE_FIELD.search(receiver):
             return vagueness(*given)
+        if len(receiver) * len(str(given)) > 100 * MAX_LENGTH:
+            return OPAQUE
         return attempt(getattr(receiver, name), *arguments, **keywords)
     if isinstance(receiver, list) and len(receiver) < MAX_LENGTH and len(arguments) == 1:
         if name == "append":

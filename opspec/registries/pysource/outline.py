@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from opspec.errors import OpspecError
 from opspec.registries.graph import reachable
 
+MAX_REACHED_BYTES = 64 << 20
 _NOT_CODE = re.compile(
     r"""#.*|\"\"\"(?:[^"\\]++|\\[\s\S]|"(?!""))*+\"\"\"|'''(?:[^'\\]++|\\[\s\S]|'(?!''))*+'''"""
     r"""|"(?:[^"\\\n]++|\\[\s\S])*+"|'(?:[^'\\\n]++|\\[\s\S])*+'"""
 )
-_DEFINITION = re.compile(r"\n(?:@.*\n(?:[ \t)].*\n)*)*(?:class|def|async def) +(\w+)")
+_DEFINITION = re.compile(r"\n(?=[@acd])(?:@.*\n(?:[ \t)].*\n)*+)*+(?:(?:class|def|async def) +(\w+))?")
 _WORD = re.compile(r"\w+")
 
 
@@ -27,12 +29,20 @@ class Block:
         return "".join(self.parts)
 
 
-def outline(text: str) -> list[Block]:
+def outline(path: str, text: str) -> list[Block]:
     code = "\n" + _NOT_CODE.sub(lambda match: "\n " * match[0].count("\n"), text)
-    heads = list(_DEFINITION.finditer(code))
+    heads = [found for found in _DEFINITION.finditer(code) if found[1]]
     own, lines, line, at = {}, {}, 0, 0
     for head, end in zip(heads, [*(head.start() for head in heads[1:]), len(code)], strict=False):
         line, at = line + code.count("\n", at, head.start(1)), head.start(1)
         own[head[1]], lines[head[1]] = code[head.start() : end], line
     uses = {name: sorted(own.keys() & _WORD.findall(body)) for name, body in own.items()}
-    return [Block(name, lines[name], [own[n] for n in reachable([name], uses.__getitem__)]) for name in own]
+    blocks, size = [], 0
+    for name in own:
+        blocks.append(Block(name, lines[name], [own[n] for n in reachable([name], uses.__getitem__)]))
+        if (size := size + sum(map(len, blocks[-1].parts))) > MAX_REACHED_BYTES:
+            raise OpspecError(
+                f"the definitions in {path}, each with all that it uses, "
+                f"come to more than the limit of {MAX_REACHED_BYTES >> 20} MiB"
+            )
+    return blocks

@@ -15,7 +15,7 @@ from opspec.spec.model import Record
 from opspec.trees.cache import Shelf
 from opspec.trees.tree import Files
 
-_IMPORT = re.compile(r"\n[ \t]*+(?:from +(\.*)([\w.]*) +import *(\([^)]*\)|(?:.*\\\n)*.*)|import +((?:.*\\\n)*.*))")
+_IMPORT = re.compile(r"\n[ \t]*+(?:from +(\.*)([\w.]*) +import *(\([^)]*|(?:.*\\\n)*.*)|import +((?:.*\\\n)*.*))")
 _SEARCH_PATH = re.compile(r"""sys\.path\.(?:append\(|insert\(\d+, *)\s*["']([^"'\n]*)""")
 _FEW_NAMES = 100
 
@@ -48,7 +48,11 @@ def parse(path: str, text: str) -> tuple[ast.Module, list[str]]:
         return _parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         version = f"Python {sys.version_info.major}.{sys.version_info.minor}"
-        why = f"{version} cannot parse {posixpath.basename(path)}: {getattr(error, 'msg', error)}"
+        why = f"{version} cannot parse {posixpath.basename(path)}: "
+        if isinstance(error, SyntaxError):
+            why += f"{error.msg}; if the syntax is of a later Python, run opspec on that"
+        else:
+            why += str(error) or "it is too large, or nested too deeply"
         raise Unreadable(why, getattr(error, "lineno", 1) or 1) from error
 
 

@@ -25,7 +25,7 @@ from opspec.registries.pysource.values import (
     vagueness,
 )
 
-_ASSIGNED = re.compile(r"(?m)^\s*(\w+) [-+*/]?= ")
+_ASSIGNED = re.compile(r"(?m)^[ \t]*+(\w+) [-+*/]?= ")
 _MORE_THAN_ARITHMETIC = re.compile(r"(?:self|cls)(?:\.\w+(?:\(| =)|[,)])|grad|backward|class |append|[Tt]est|return")
 _PLAIN_BASES = ("builtins", "unittest", "abc", "typing")
 
@@ -41,6 +41,7 @@ class Executor(Evaluator):
         """The module that an import names."""
 
     def block(self, body: list[ast.stmt], scope: Namespace) -> Leave:
+        self.count(len(body))
         for node in body:
             handler = self.handlers.get(type(node))
             leave: Leave | None = handler(node, scope) if handler else None

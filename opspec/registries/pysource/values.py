@@ -7,6 +7,10 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from opspec.errors import Unreadable
+
+MAX_ANCESTORS = 200
+
 
 class Unknown(enum.Enum):
     """A value that the source does not fix."""
@@ -94,6 +98,8 @@ class Class:
         # Keeping the last mention of each class gives Python's order for mixins and diamonds.
         flat = [self, *(ancestor for base in self.bases for ancestor in base.order)]
         self.order = list(dict.fromkeys(reversed(flat)))[::-1]
+        if len(self.order) > MAX_ANCESTORS:
+            raise Unreadable(f"a class has more than {MAX_ANCESTORS} ancestors")
         self.open = self.open or any(base.open for base in self.bases)
 
     def find(self, name: str, after: "Class | None" = None) -> object:

@@ -7,11 +7,10 @@ from functools import cached_property, lru_cache
 
 from opspec.errors import Unreadable
 from opspec.registries.cpp import source as cpp
-from opspec.registries.cpp.macros import Expander, Macro
+from opspec.registries.cpp.macros import Budget, Expander, Macro, leading_to
 from opspec.registries.cpp.project import HEADERS
 from opspec.registries.cpp.statements import Span, Statement
 from opspec.registries.cpp.tokens import STRING, closing, split_commas, tokenize
-from opspec.registries.graph import reachable
 from opspec.registries.torch.facts import COMPOSITE, KEY, Effect, Facts, Implementation
 from opspec.registries.torch.schema import qualified
 from opspec.spec.model import Source
@@ -33,7 +32,10 @@ _AROUND_A_STRING = {
     "(",
     ")",
 }
-_JINJA, _HOLE = re.compile(r"\{%.*?%\}|\{#.*?#\}|\{\{.*?\}\}", re.DOTALL), "template_hole_"
+_JINJA, _HOLE = (
+    re.compile(r"\{%(?:(?!\{%).)*?%\}|\{#(?:(?!\{#).)*?#\}|\{\{(?:(?!\{\{).)*?\}\}", re.DOTALL),
+    "template_hole_",
+)
 
 
 class Macros:
@@ -51,16 +53,12 @@ class Macros:
     @cached_property
     def openers(self) -> list[str]:
         """The macros that open a block."""
-        return _wrapping(_BLOCKS, self.texts)
+        return leading_to(_BLOCKS, self.texts.items())
 
     def get(self, name: str) -> Macro | None:
         if name not in self.texts:
             return None
         return Macro.of("define", name + cpp.Source("", self.texts[name]).text[1:])
-
-
-def _wrapping(names: list[str], texts: dict[str, str]) -> list[str]:
-    return reachable(names, lambda name: [macro for macro, body in texts.items() if name in body])
 
 
 def _hole(found: re.Match[str]) -> str:
@@ -81,10 +79,11 @@ class _File:
     def __init__(self, source: cpp.Source, macros: Macros, facts: Facts) -> None:
         self._source, self._macros, self._facts = source, macros, facts
         self._namespace = self._key = self._library = ""
+        self._budget = Budget()
 
     def read(self) -> None:
         own = {name: " ".join(m.text or "" for m in history) for name, history in self._source.macros.items()}
-        openers = "|".join(map(re.escape, _wrapping(self._macros.openers, own)))
+        openers = "|".join(map(re.escape, leading_to(self._macros.openers, own.items())))
         text, helpers = self._source.text, []
         for found in re.finditer(rf"{STRING}|\b({openers})\s*\(|{_HELPER}|\b(RegisterOperators)\s*\(", text):
             if found[1] or found[3]:
@@ -115,7 +114,7 @@ class _File:
             own = [macro for macro in self._source.macros.get(name, ()) if macro.offset < statement.offset]
             return (own[-1] if own[-1].text is not None else None) if own else self._macros.get(name)
 
-        return Expander(lookup).expand(statement.tokens)
+        return Expander(lookup, self._budget).expand(statement.tokens)
 
     def _statement(self, statement: Statement) -> None:
         tokens, place = self._expand(statement), Source(self._source.path, statement.line)

@@ -1,7 +1,7 @@
 """The part of two revisions that a change can affect."""
 
+from opspec.registries.cpp.macros import leading_to
 from opspec.registries.cpp.project import HEADERS
-from opspec.registries.graph import reachable
 from opspec.registries.torch.assembly import backward_twins, bare
 from opspec.registries.torch.library import Library
 from opspec.registries.torch.python_reader import WORDS
@@ -35,9 +35,7 @@ def _through_helpers(base: Library, head: Library, changed: set[str]) -> set[str
     if any(path.endswith(HEADERS) for path in changed):
         old, new = base.macros.texts, head.macros.texts
         starts = [name for name, _ in old.items() ^ new.items()]
-        words.update(
-            reachable(starts, lambda name: [m for texts in (old, new) for m, body in texts.items() if name in body])
-        )
+        words.update(leading_to(starts, old.items() | new.items()))
     if any(side.python.files.only(changed.__contains__).mentions(WORDS) for side in (base, head)):
         words.update(name for name, _ in base.python.helpers.items() ^ head.python.helpers.items())
     return {path for side in (base, head) for path in side.own.mentioning(words)}

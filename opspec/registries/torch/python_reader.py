@@ -9,7 +9,6 @@ from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from opspec.errors import Unreadable
-from opspec.registries.graph import reachable
 from opspec.registries.pysource.outline import outline
 from opspec.registries.pysource.project import parse
 from opspec.registries.torch.annotations import infer_schema
@@ -21,16 +20,18 @@ from opspec.trees.tree import Files
 
 WORDS = ("torch.library", "import library", "infer_schema", "torch._custom_op")
 
-_REGISTERS = re.compile(r"\b(?:define|impl|custom_op|triton_op|register_autograd|register_kernel|Library)\(")
+_REGISTRARS = ("define", "impl", "custom_op", "triton_op", "register_autograd", "register_kernel", "Library")
+_REGISTERS = re.compile(rf"\b(?:{'|'.join(_REGISTRARS)})\(")
+_CALLED = re.compile(r"\b(\w++)\(")
 _TOP_DECORATOR = re.compile(r"^@.*", re.MULTILINE)  # It registers its function when the module is imported.
-_LIBRARY = re.compile(r"^(\w+)[^=\n]*= [\w.]*Library\(", re.MULTILINE)
+_LIBRARY = re.compile(r"^(\w++)[^=\n]*+= [\w.]*Library\(", re.MULTILINE)
 _DEVICE_KEYS = {"default": "CompositeExplicitAutograd", "meta": "Meta", "privateuseone": "PrivateUse1"}
 _FALLTHROUGH = Object()
 
 
 @lru_cache(maxsize=1024)
-def _helpers_in(text: str) -> list[tuple[str, str]]:
-    blocks = outline(text) if _REGISTERS.search(text) else ()
+def _helpers_in(path: str, text: str) -> list[tuple[str, str]]:
+    blocks = outline(path, text) if _REGISTERS.search(text) else ()
     names = [block.name for block in blocks if _REGISTERS.search(_TOP_DECORATOR.sub("", block.code))]
     return [(name, text) for name in (*names, *_LIBRARY.findall(text))]
 
@@ -47,13 +48,13 @@ class PythonSources:
     @cached_property
     def helpers(self) -> dict[str, str]:
         """The functions, classes and libraries through which other files may register ops, with their files' text."""
-        return {name: code for path in self.direct for name, code in _helpers_in(self.files.text(path))}
+        return {name: code for path in self.direct for name, code in _helpers_in(path, self.files.text(path))}
 
     def may_register(self, path: str) -> bool:
         if path in self.direct:
             return True
         text = self.files.text(path)
-        imported = re.findall(r"^\s*from \S+ import (\([^)]*\)|.*)", text, re.MULTILINE)
+        imported = re.findall(r"^[ \t]*+from \S+ import (\([^)]*|.*)", text, re.MULTILINE)
         return "register_autograd" in text or not self.helpers.keys().isdisjoint(re.findall(r"\w+", " ".join(imported)))
 
     def module(self, path: str) -> "_Module":
@@ -107,14 +108,14 @@ class _Module:
         return "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
 
     @cached_property
-    def _helper_call(self) -> re.Pattern[str]:
-        blocks = list(outline("\n".join(self._lines)))
-        starts = [*self._sources.helpers, *(block.name for block in blocks if _REGISTERS.search(block.code))]
-        names = reachable(starts, lambda name: [block.name for block in blocks if f"{name}(" in block.code])
-        return re.compile("|".join([_REGISTERS.pattern, *(rf"\b{re.escape(name)}\(" for name in names)]))
+    def _helpers(self) -> set[str]:
+        """The names whose call may register something."""
+        known = {*_REGISTRARS, *self._sources.helpers}
+        blocks = outline(self.path, "\n".join(self._lines))
+        return known | {block.name for block in blocks if not known.isdisjoint(_CALLED.findall(block.code))}
 
     def _matters(self, node: ast.stmt) -> bool:
-        return self._helper_call.search(self._text_of(node).partition("\n")[2]) is not None
+        return not self._helpers.isdisjoint(_CALLED.findall(self._text_of(node).partition("\n")[2]))
 
     def resolve(self, dotted: str) -> Any:
         if dotted not in self._known:

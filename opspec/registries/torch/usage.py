@@ -13,15 +13,17 @@ _TEST = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|[^/]*_test\.\w+$)")
 _WORD = re.compile(r"\w+")
 _CALL = re.compile(r"\bops\.\w+\.(\w+)")
 _BY_STRING = re.compile(r"""["']\w+::(\w+)[\w.]*["']|\bget_\w*operator\((?:["']\w+["'], *)?["'](\w+)["']\)""")
-_ALIAS = re.compile(r"^\s*(\w+)[^=\n]*= *\(?\s*(?:torch\.)?ops\.\w+\.(\w+)(?:\.default)?\s*$", re.MULTILINE)
+_ALIAS = re.compile(r"^[ \t]*+(\w++)[^=\n]*+= *+\(?\s*+(?:torch\.)?ops\.\w+\.(\w+)(?:\.default)?[ \t]*+$", re.MULTILINE)
 _GRADIENT = re.compile(r"\.backward\(|\b(?:grad|vjp|gradcheck|gradgradcheck|check_grad|skip_check_grad_ci)\(")
-_DOCUMENTED = re.compile(r"^def (\w+)\(.*(?:\n(?!def |class ).*)*?\n\s+Returns:\s+([^.]{0,200})", re.MULTILINE)
+_DOCUMENTED = re.compile(r"^def (\w+)\(.*+(?:\n(?!def |class ).*+)*?\n[ \t]++Returns:\s+([^.]{0,200})", re.MULTILINE)
 _INDICES = re.compile(
     r"\A(?:(?!\b(?:and|tuple)\b|,).)*\b(?:index|indices|cluster assignments?)\b", re.IGNORECASE | re.DOTALL
 )
 _FUNCTION = re.compile(r"class (\w+)\(\s*[\w.]*Function\b")
-_CPP_FUNCTION = re.compile(r"^( *)(?:class|struct) \w+[^;{]*\bFunction<[^;{]*\{.*?^\1\};", re.MULTILINE | re.DOTALL)
-_CPP_TEST = re.compile(r"^TEST\w*\((\w+).*?^\}", re.MULTILINE | re.DOTALL)
+_CPP_FUNCTION = re.compile(
+    r"^( *)(?:class|struct) \w++[^;{]{0,400}\bFunction<[^;{]{0,400}+\{.*?(?:^\1\};|\Z)", re.MULTILINE | re.DOTALL
+)
+_CPP_TEST = re.compile(r"^TEST\w*\((\w+).*?(?:^\}|\Z)", re.MULTILINE | re.DOTALL)
 _MOST_OPS_OF_A_WRAPPER = 4  # A test of a function that leads to more is no test of any one of them.
 
 
@@ -57,7 +59,7 @@ def uses_in(path: str, text: str) -> Uses:
         return Uses()
     giving_indices = frozenset(found[1] for found in _DOCUMENTED.finditer(text) if _INDICES.search(found[2]))
     text = _BY_STRING.sub(lambda found: f" ops._.{found[1] or found[2]} ", text)
-    blocks, aliases = outline(text), {(op, alias) for alias, op in _ALIAS.findall(text)}
+    blocks, aliases = outline(path, text), {(op, alias) for alias, op in _ALIAS.findall(text)}
     if is_test(path):
         found_tests = [
             (b.name, b.line, _words(b.code)) for b in blocks if "def test" in b.code and _GRADIENT.search(b.code)
