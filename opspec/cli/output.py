@@ -113,7 +113,9 @@ def emit_spec(spec: "Spec", form: str | None, output: Path | None, cache: "Cache
     from opspec.trees.cache import Shelf
 
     def as_yaml(spec: "Spec") -> str:
-        return Shelf(cache, "yaml", str).fetch(digest(spec), lambda: to_yaml(spec)) if cache else to_yaml(spec)
+        if cache is None or spec.observations:  # Nothing that comes of running code is kept.
+            return to_yaml(spec)
+        return Shelf(cache, "yaml", str).fetch(digest(spec), lambda: to_yaml(spec))
 
     writers: dict[str, Callable[[Spec], str]] = {
         "json": to_json,

@@ -15,7 +15,8 @@ def comparable(base: Spec, head: Spec) -> tuple[Spec, Spec]:
         raise OpspecError("a list of signatures and a list of default-grad ops have nothing to compare")
     if "default-grad" in origins:
         names = sorted({*base.default_grad_ops, *head.default_grad_ops})
-        return _only_makers(base, names), _only_makers(head, names)
+        dialect = next((op.dialect for op in (*base.ops, *head.ops) if op.grad.maker == "default"), "")
+        return _only_makers(base, names, dialect), _only_makers(head, names, dialect)
     built = base if base.origin != "source" else head
     dialects = {op.dialect for op in built.ops}
     # A build leaves out what needs another device or library, so source is compared on the ops that it has.
@@ -37,8 +38,8 @@ def _empty(spec: Spec) -> Spec:
     return Spec(opspec=1, registry=spec.registry, revision=spec.revision, origin="build")
 
 
-def _only_makers(spec: Spec, names: list[str]) -> Spec:
-    ops = (Op(name=n, dialect="fluid", grad=Grad("default" if n in spec.default_grad_ops else "custom")) for n in names)
+def _only_makers(spec: Spec, names: list[str], dialect: str) -> Spec:
+    ops = (Op(name=n, dialect=dialect, grad=Grad("default" if n in spec.default_grad_ops else "custom")) for n in names)
     return replace(_empty(spec), ops=tuple(ops))
 
 

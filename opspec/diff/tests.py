@@ -42,7 +42,7 @@ def test_changes(families: Families, base: Spec, head: Spec) -> Iterator[OpTestC
             continue
         found = families.tested_by(new)
         has_backward = any(differentiable(family.head) for family in found) if new.op else None
-        if new.op and new.device and (has_backward or not found):  # A plugin's spec has kernels for Paddle's ops.
+        if new.op and new.device and (has_backward or not found):  # A plugin's spec has kernels for its host's ops.
             has_backward = kernels.has_backward({new.op, *(name for f in found for name in f.names)}, new.device)
         had_backward = old is not None and any(differentiable(f.base) for f in families.tested_by(old))
         yield OpTestChanged(next(iter(found), None), old, new, had_backward, has_backward)

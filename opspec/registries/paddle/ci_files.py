@@ -10,7 +10,7 @@ import msgspec
 from opspec.errors import OpspecError
 from opspec.registries.paddle.attrs import make_attr
 from opspec.registries.paddle.framework import INJECTED_ATTRS
-from opspec.spec.model import Attr, Op, Slot, Spec
+from opspec.spec.model import Attr, Grad, Op, Slot, Spec
 
 # `AttrType` of framework.proto, by number.
 _ATTR_TYPES = (
@@ -113,5 +113,7 @@ def parse_ci_file(text: str, name: str) -> Spec | None:
     else:  # An empty list is told from a spec that was never written only by the name that Paddle gives it.
         is_list = "default_grad" in name
     if is_list:
-        return Spec(opspec=1, registry="paddle", origin="default-grad", default_grad_ops=tuple(sorted(text.split())))
+        names = tuple(sorted(text.split()))
+        ops = tuple(Op(name=name, dialect="fluid", grad=Grad("default")) for name in names)
+        return Spec(opspec=1, registry="paddle", origin="default-grad", default_grad_ops=names, ops=ops)
     return None
