@@ -61,6 +61,7 @@ def test_a_spec_cut_anywhere_is_refused(spec_text, tmp_path, form):
         (b"opspec: 1\nregistry: paddle\nopps: []\n", "unknown field `opps`"),
         (b"opspec: 1\nregistry: torch\n", "cannot compare"),
         (b"opspec: 1\nregistry: [\n", "broken or cut short at line"),
+        (b"opspec: !!timestamp x\n", "is no valid timestamp"),
         (b"\xff\xfe", "not UTF-8"),
         (b"[" * 100_000, "nest"),
     ],

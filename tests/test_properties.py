@@ -8,11 +8,11 @@ import subprocess
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from opspec.errors import OpspecError, Unreadable
-from opspec.registries.cpp.expressions import evaluate
+from opspec.registries.cpp.expressions import UNKNOWN, evaluate
 from opspec.registries.cpp.macros import Budget, Expander
 from opspec.registries.cpp.source import Source
 from opspec.registries.cpp.statements import Span
@@ -115,6 +115,14 @@ def test_cpp_arithmetic_agrees_with_python(text):
     assert evaluate(tokenize(text)) == eval(text)
 
 
+@given(soup(*"(){}[]<>.,?:-1a ", "->", "::", '"s"', "vector", "static_cast"))
+@example("{}.")
+@example("std::vector->")
+def test_any_expression_has_an_end(text):
+    value = evaluate(tokenize(text))
+    assert value is UNKNOWN or not text.rstrip().endswith("->")
+
+
 _kinds = {"int": "int32", "float[]": "float32[]", "Scalar(int64_t)": "scalar(int64)", "str": "string"}
 _defaults = st.sampled_from([None, "-1", "{1, 2}", '"a, (b="', "DataType::FLOAT32", "CPUPlace()"])
 
@@ -157,7 +165,22 @@ def test_specs_round_trip(name, default):
 
 @given(
     soup(
-        "opspec: 1\n", "registry: a\n", "ops:\n", "- ", "{", "}", "[", '"', "&a ", "*a", "!!int ", "name: ", "\n", "? "
+        "opspec: 1\n",
+        "registry: a\n",
+        "ops:\n",
+        "- ",
+        "{",
+        "}",
+        "[",
+        '"',
+        "&a ",
+        "*a",
+        "!!int ",
+        "!!timestamp ",
+        "<<: ",
+        "name: ",
+        "\n",
+        "? ",
     )
 )
 def test_spec_reader_reads_or_refuses(text):
@@ -173,6 +196,11 @@ def test_yaml_agrees_with_pyyaml(data, flow):
     data = [data, data, 0.0, -0.0, 0, False, "0"]  # PyYAML writes the second as an alias.
     assert repr(yaml.safe_load(dump(data, flow))) == repr(data)
     assert repr(load(yaml.safe_dump(data, sort_keys=False, default_flow_style=flow))) == repr(data)
+
+
+def test_anchors_and_merge_keys_agree_with_pyyaml():
+    text = "a: &a {x: 1, y: &two 2}\nb: &b {x: 3, z: *two}\nc: {<<: *a, y: 4}\nd: {<<: [*b, *a]}\ne: '<<'"
+    assert load(text) == yaml.safe_load(text)
 
 
 _tests = st.sampled_from(["a", "not b", "a and b", "a or b", "n > 1", "s == 'x'", "s in ('x', 'y')", "n is None"])

@@ -97,3 +97,8 @@ def test_cpp_that_cannot_be_read(repo, source, cause):
 def test_unreadable_maker_counts_only_when_it_is_touched(repo):
     assert repo.judge({CC: cpp_op(LOOP)}, {CC: "// A comment.\n" + cpp_op(LOOP).replace("  ", " ")}) == []
     assert only(repo.judge({}, {CC: cpp_op(LOOP.replace('"X"', '"Y"'))}))["op"] == "blend"
+
+
+def test_a_version_call_that_is_cut_short(repo):
+    source = cpp_op() + "REGISTER_OP_VERSION(blend, {(});"
+    assert "never closed" in only(repo.judge({CC: cpp_op()}, {CC: source}))["message"]

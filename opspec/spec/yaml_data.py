@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain
@@ -14,6 +14,7 @@ MAX_DEPTH = 100
 # What a CI runner or a comment would act on, wherever it stands. It is written with an escape, and reads back the same.
 _ACTIVE = re.compile(r"##(?:vso)?\[|<!--|```")
 _COLLECTIONS = {dict, list, tuple}
+_MERGE = object()  # The key `<<`.
 _OPENING = yaml.SequenceStartEvent, yaml.MappingStartEvent
 _CLOSING = yaml.SequenceEndEvent, yaml.MappingEndEvent
 _STARTS = {
@@ -73,7 +74,10 @@ def load(text: str) -> object:
     @cache
     def scalar(spelling: str, tag: str | None, implicit: tuple[bool, bool]) -> object:
         tag = tag or loader.resolve(yaml.ScalarNode, spelling, implicit)
-        return loader.construct_document(yaml.ScalarNode(tag, spelling))
+        try:
+            return _MERGE if tag.endswith(":merge") else loader.construct_document(yaml.ScalarNode(tag, spelling))
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise ValueError(f"{spelling[:60]!r} is no valid {tag.rpartition(':')[2]}") from None
 
     items: list[Any] = []
     opened: list[tuple[list[Any], str | None]] = []
@@ -104,9 +108,12 @@ def load(text: str) -> object:
 
 def _mapping(items: list[Any]) -> dict[Any, Any]:
     try:
-        return dict(zip(items[::2], items[1::2], strict=True))
+        own = dict(zip(items[::2], items[1::2], strict=True))
+        if (merged := own.pop(_MERGE, None)) is None:
+            return own
+        return dict(ChainMap(own, *(merged if isinstance(merged, list) else [merged])))
     except TypeError:
-        raise ValueError("a key is a list or a mapping") from None
+        raise ValueError("a key is a list or a mapping, or `<<` is given no mapping") from None
 
 
 def check_shape(text: str) -> None:

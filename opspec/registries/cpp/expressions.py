@@ -152,7 +152,7 @@ class _Parser:
             return _apply(cast, self._unary())
         value = self._primary()
         while self._peek() in (".", "->", "["):
-            member = self._peek(1) if self._peek() != "[" else ""
+            member = self._tokens[self.at + 1] if self._peek() != "[" else ""
             self.at += 2 if member else 0
             if self._peek() in ("(", "["):
                 self._arguments()

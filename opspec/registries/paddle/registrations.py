@@ -60,6 +60,7 @@ def read_file(project: Project, unit: Unit) -> FileOps:
     path = unit.path
     try:
         calls = list(unit.calls(REGISTRARS))
+        versions = [call for call in unit.calls([framework.VERSION]) if call.arguments]
         _check_all_seen(unit)
     except Unreadable as fault:
         proof = digest([project.files.blobs[used] for used in project.inputs(path)])
@@ -72,7 +73,6 @@ def read_file(project: Project, unit: Unit) -> FileOps:
         except Unreadable as fault:
             line, ops = call.statement.line, (reader.name,)
             unread.append(Unread(path=path, line=line, why=fault.why, ops=ops, digest=reader.digest()))
-    versions = [call for call in unit.calls([framework.VERSION]) if call.arguments]
     checkpoints = tuple((spell(call.arguments[0]), call.statement.tokens.count("AddCheckpoint")) for call in versions)
     return FileOps(tuple(registrations), tuple(unread), checkpoints)
 

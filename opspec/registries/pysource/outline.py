@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from opspec.errors import OpspecError
 from opspec.registries.graph import reachable
@@ -29,6 +29,7 @@ class Block:
         return "".join(self.parts)
 
 
+@lru_cache(maxsize=256)
 def outline(path: str, text: str) -> list[Block]:
     code = "\n" + _NOT_CODE.sub(lambda match: "\n " * match[0].count("\n"), text)
     heads = [found for found in _DEFINITION.finditer(code) if found[1]]

@@ -36,7 +36,7 @@ def imports_of(text: str) -> Imports:
     return Imports(tuple(dict.fromkeys(modules)), tuple(_SEARCH_PATH.findall(text)))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _parse(text: str) -> tuple[ast.Module, list[str]]:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text), text.split("\n")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from opspec.registries.torch import cpp_reader, native_yaml, python_reader
 from opspec.registries.torch.assembly import assemble, backward_twins, bare
@@ -15,6 +15,9 @@ from opspec.trees.tree import Files, Tree
 _FOREIGN = re.compile(r"(?:^|/)(?:third[_-]?party|external|site-packages|\.\w+)/")
 _NOT_LIBRARY = re.compile(r"(?:^|/)(?:examples?|bench(?:marks?)?|tutorials?|docs?)/")
 _DEFINED = re.compile(r"""["']\s*(?:\w+::)?(\w+)(?:\.\w+)?\s*(?:\(|(?<=\w)["'])""")
+
+
+_quoted_names = lru_cache(maxsize=1024)(_DEFINED.findall)
 
 
 def _is_source(path: str) -> bool:
@@ -64,7 +67,7 @@ class Library:
     def called_as(self, words: set[str]) -> set[str]:
         """The bare names of the ops that one of the words may call. It is quick, and may name too much."""
         registering = (self.own.text(path) for path in self.own.mentioning(["TORCH_LIBRARY", *python_reader.WORDS]))
-        known = {name for text in registering for name in _DEFINED.findall(text)}
+        known = {name for text in registering for name in _quoted_names(text)}
         pairs = (
             pair
             for uses in self.usage.of(self.python.files.mentioning(["torch.ops", "operator("])).values()

@@ -4,9 +4,11 @@ import ast
 import posixpath
 import re
 from collections import ChainMap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache, partial
 from typing import Any
+
+from ahocorasick_rs import AhoCorasick
 
 from opspec.errors import Unreadable
 from opspec.registries.pysource.outline import outline
@@ -21,18 +23,23 @@ from opspec.trees.tree import Files
 WORDS = ("torch.library", "import library", "infer_schema", "torch._custom_op")
 
 _REGISTRARS = ("define", "impl", "custom_op", "triton_op", "register_autograd", "register_kernel", "Library")
-_REGISTERS = re.compile(rf"\b(?:{'|'.join(_REGISTRARS)})\(")
-_CALLED = re.compile(r"\b(\w++)\(")
 _TOP_DECORATOR = re.compile(r"^@.*", re.MULTILINE)  # It registers its function when the module is imported.
 _LIBRARY = re.compile(r"^(\w++)[^=\n]*+= [\w.]*Library\(", re.MULTILINE)
 _DEVICE_KEYS = {"default": "CompositeExplicitAutograd", "meta": "Meta", "privateuseone": "PrivateUse1"}
 _FALLTHROUGH = Object()
 
 
+def _calls(names: Iterable[str]) -> Callable[[str], bool]:
+    """Says whether code calls one of the names."""
+    find = AhoCorasick([f"{name}(" for name in names]).find_matches_as_indexes
+    return lambda code: any(not at or not f"_{code[at - 1]}".isidentifier() for _, at, _ in find(code, True))
+
+
 @lru_cache(maxsize=1024)
 def _helpers_in(path: str, text: str) -> list[tuple[str, str]]:
-    blocks = outline(path, text) if _REGISTERS.search(text) else ()
-    names = [block.name for block in blocks if _REGISTERS.search(_TOP_DECORATOR.sub("", block.code))]
+    registers = _calls(_REGISTRARS)
+    blocks = outline(path, text) if registers(text) else ()
+    names = [block.name for block in blocks if registers(_TOP_DECORATOR.sub("", block.code))]
     return [(name, text) for name in (*names, *_LIBRARY.findall(text))]
 
 
@@ -108,14 +115,13 @@ class _Module:
         return "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
 
     @cached_property
-    def _helpers(self) -> set[str]:
-        """The names whose call may register something."""
+    def _may_register(self) -> Callable[[str], bool]:
         known = {*_REGISTRARS, *self._sources.helpers}
-        blocks = outline(self.path, "\n".join(self._lines))
-        return known | {block.name for block in blocks if not known.isdisjoint(_CALLED.findall(block.code))}
+        blocks, calls_known = outline(self.path, "\n".join(self._lines)), _calls(known)
+        return _calls(known | {block.name for block in blocks if any(map(calls_known, block.parts))})
 
     def _matters(self, node: ast.stmt) -> bool:
-        return not self._helpers.isdisjoint(_CALLED.findall(self._text_of(node).partition("\n")[2]))
+        return self._may_register(self._text_of(node).partition("\n")[2])
 
     def resolve(self, dotted: str) -> Any:
         if dotted not in self._known:
