@@ -1,8 +1,10 @@
 """The cache saves work and never changes an answer."""
 
 import json
+import os
 import resource
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -88,6 +90,16 @@ def test_large_batches_give_what_small_ones_do(repo, monkeypatch):
     monkeypatch.setattr("opspec.registries.parallel._MAX_WORKERS", 1)
     assert repo.spec("HEAD", "--no-cache") == spread
     assert len(spread["ops"]) == len(spread["tests"]) == 30
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+@pytest.mark.parametrize(("fault", "cause"), [(lambda: os._exit(9), "was killed"), (lambda: 1 / 0, "ZeroDivision")])
+def test_a_worker_that_fails_is_no_verdict(repo, monkeypatch, fault, cause):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    repo.commit({OPS: op()})
+    repo.commit({f"test/test_{n}.py": HEADER + op_test(f"Test{n}") for n in range(30)})
+    monkeypatch.setattr("opspec.registries.paddle.revision.read_tests", lambda *_: fault())
+    assert cause in repo.diff("HEAD^..HEAD")["error"]
 
 
 def generated(repo, **options):

@@ -79,6 +79,7 @@ def test_other_broken_files(repo, change):
         (cpp_op(X_TO_OUT + 'auto& a = AddAttr<int>("n", ""); a.SetDefault(1);'), "kept in a variable"),
         (cpp_op(X_TO_OUT + "Make();"), "more than 40 deep"),
         (cpp_op(grad=", ops::Elsewhere"), "Elsewhere is not defined"),
+        (cpp_op().replace("framework::OpProtoAndCheckerMaker", "conditional_t"), "cannot be decided"),
         (cpp_op().replace("framework::OpProtoAndCheckerMaker", "LostMaker"), "LostMaker is not defined"),
         (cpp_op().replace("};", "", 1), "never closed"),
         (cpp_op(before="#ifdef GPU"), "no `#endif`"),

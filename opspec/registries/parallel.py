@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from opspec.errors import OpspecError
+
 T = TypeVar("T")
 
 _WORTH_A_WORKER = 12
@@ -22,12 +24,14 @@ def read_all(read: Callable[[str], T], paths: Sequence[str]) -> list[T]:
     workers = min(cores, len(paths) // _WORTH_A_WORKER, _MAX_WORKERS)
     if workers < 2:
         return list(map(read, paths))
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from multiprocessing import get_context
 
     _task.append(read)
     try:
         with ProcessPoolExecutor(workers, get_context("fork")) as pool:
             return list(pool.map(_run, paths, chunksize=max(1, len(paths) // (workers * 32))))
+    except BrokenExecutor as error:
+        raise OpspecError("a reading process was killed; the machine may have too little memory") from error
     finally:
         _task.pop()

@@ -92,7 +92,7 @@ class Scope:
             return None
         name, arguments = parts[-1]
         if name == "conditional_t" or (name == "type" and len(parts) > 1 and parts[-2][0] == "conditional"):
-            arguments = arguments or parts[-2][1]
+            arguments = arguments if name == "conditional_t" else parts[-2][1]
             choice = self._inner({}).value(arguments[0]) if len(arguments) == 3 else UNKNOWN
             if choice is UNKNOWN:
                 raise Undecided(arguments[1:])
