@@ -4,6 +4,8 @@ import resource
 
 import pytest
 
+from opspec.trees.repository import Repository
+from opspec.trees.tree import Tree
 from tests.paddle_sources import CC, DIFFERENTIABLE, KERNELS, OPS, TEST, TESTED, X_TO_OUT, cpp_op, kernel, op
 from tests.support import apart, summary
 
@@ -47,6 +49,7 @@ REFUSED = {
     ),
     "later syntax": (TEST, TESTED + "lazy match! x\n", "run opspec on that"),
     "a long entry": (OPS, op(numbered("int a{n}, ", MANY) + "int z"), "50,000 characters"),
+    "many entries": (OPS, op() * (MANY + 1), "50,000 entries"),
     "aliases in a policy": ("opspec.yaml", ALIASES, "aliases expand"),
     "a long policy": ("opspec.yaml", "# x\n" * 300_000, "1,000,000 characters"),
     "a large source": (CC, "// x\n" * 4_000_000 + cpp_op(), "16 MiB"),
@@ -91,6 +94,14 @@ def test_a_huge_file_is_refused_before_it_is_held(repo, monkeypatch, sides):
     assert f"{KERNELS} is larger than the limit of 1 MiB" in repo.diff(sides)["error"]
     (policy := repo.path.parent / "policy.yaml").write_text(f"paths: {{exclude: [{KERNELS}]}}")
     assert summary(repo.diff(sides, "--policy", policy)["findings"]) == []
+
+
+def test_a_library_may_have_data_of_any_size(repo, tmp_path, monkeypatch):
+    monkeypatch.setattr("opspec.trees.blobs.MAX_BLOB_BYTES", 1 << 20)
+    repo.commit({"stored.bin": bytes(2 << 20)})
+    repo.write({"edited.bin": b"x" * (2 << 20)})
+    Tree.of_work_tree(Repository(repo.path)).export(tmp_path / "copy")
+    assert [file.stat().st_size for file in (tmp_path / "copy").iterdir()] == [2 << 20] * 2
 
 
 def test_an_endless_document():

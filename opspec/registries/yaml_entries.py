@@ -8,12 +8,13 @@ from typing import TypeAlias
 
 import yaml
 
-from opspec.errors import Unreadable
+from opspec.errors import OpspecError, Unreadable
 from opspec.spec.model import Source, Unread, text_digest
 from opspec.spec.yaml_data import check_shape
 
 Data: TypeAlias = "str | list[Data] | dict[str, Data]"
 
+MAX_ENTRIES = 50_000
 MAX_ENTRY_LENGTH = 50_000
 NAME_KEYS = ("op", "api", "backward_op", "backward_api", "name")
 
@@ -87,6 +88,8 @@ def split_entries(path: str, text: str) -> list[Entry]:
     first = _FIRST_ITEM.search(text)
     starts = re.finditer(rf"\n{first[1]}-(?=\s)", "\n" + text) if first else iter(())
     bounds = [0, *(match.start() for match in starts), len(text)]
+    if len(bounds) - 2 > MAX_ENTRIES:
+        raise OpspecError(f"{path} has more than the limit of {MAX_ENTRIES:,} entries")
     entries, line = [], 1
     for number, (start, end) in enumerate(pairwise(bounds)):
         piece = text[start:end]

@@ -23,20 +23,20 @@ def check_size(path: str, size: int) -> None:
         )
 
 
-def read_blobs(git: str, folder: Path, paths: Mapping[str, str]) -> dict[str, bytes]:
+def read_blobs(git: str, folder: Path, paths: Mapping[str, str], any_size: bool) -> dict[str, bytes]:
     """`paths` names each blob, for messages. Unpacking is most of the work, so a large batch is shared out."""
     parts = min(os.cpu_count() or 1, len(paths) // _WORTH_A_PROCESS, _MAX_PROCESSES)
     if parts < 2:
-        return _read(git, folder, paths)
+        return _read(git, folder, paths, any_size)
     from concurrent.futures import ThreadPoolExecutor
 
     listed = list(paths.items())
     with ThreadPoolExecutor(parts) as pool:
-        batches = pool.map(lambda part: _read(git, folder, dict(listed[part::parts])), range(parts))
+        batches = pool.map(lambda part: _read(git, folder, dict(listed[part::parts]), any_size), range(parts))
         return {blob: content for batch in batches for blob, content in batch.items()}
 
 
-def _read(git: str, folder: Path, paths: Mapping[str, str]) -> dict[str, bytes]:
+def _read(git: str, folder: Path, paths: Mapping[str, str], any_size: bool) -> dict[str, bytes]:
     """As a stream, so that a blob's size is seen before its content is held."""
     command, pipe = [git, "cat-file", "--batch", "--buffer"], subprocess.PIPE
     with subprocess.Popen(command, 1 << 16, cwd=folder, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
@@ -45,7 +45,7 @@ def _read(git: str, folder: Path, paths: Mapping[str, str]) -> dict[str, bytes]:
         asking = threading.Thread(target=_ask, args=(process.stdin, "\n".join(paths).encode()))
         asking.start()
         try:
-            return {blob: _next_blob(process.stdout, blob, path) for blob, path in paths.items()}
+            return {blob: _next_blob(process.stdout, blob, path, any_size) for blob, path in paths.items()}
         finally:
             process.kill()
             asking.join()
@@ -56,10 +56,11 @@ def _ask(stream: IO[bytes], request: bytes) -> None:
         stream.write(request)
 
 
-def _next_blob(stream: IO[bytes], blob: str, path: str) -> bytes:
+def _next_blob(stream: IO[bytes], blob: str, path: str, any_size: bool) -> bytes:
     header = stream.readline().split()
     if header[1:2] == [b"blob"]:
-        check_size(path, int(header[2]))
+        if not any_size:
+            check_size(path, int(header[2]))
         content = stream.read(int(header[2]))
         if stream.read(1) == b"\n":
             return content

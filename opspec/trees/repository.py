@@ -96,11 +96,11 @@ class Repository:
             fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", *options, "--", self._promisor or "")
             self._execute(fetch, missing.encode())
 
-    def blobs(self, wanted: dict[str, str]) -> dict[str, bytes]:
+    def blobs(self, wanted: dict[str, str], *, any_size: bool = False) -> dict[str, bytes]:
         """The content of each path, given its blob id. What has not been read before comes in one batch."""
         absent = {blob: path for path, blob in wanted.items() if blob not in self._blobs}
         if len(absent) > 1 and self._promisor:
             self._fetch_blobs(list(absent))
         if absent:
-            self._blobs |= read_blobs(self._program, self.path, absent)
+            self._blobs |= read_blobs(self._program, self.path, absent, any_size)
         return {path: self._blobs[blob] for path, blob in wanted.items()}

@@ -102,7 +102,9 @@ class Tree:
             paths |= {path for path, _ in sides[0].items() ^ sides[1].items()}
         return paths
 
-    def files(self, wanted: Callable[[str], object], under: tuple[str, ...] = ("",)) -> dict[str, str]:
+    def files(
+        self, wanted: Callable[[str], object], under: tuple[str, ...] = ("",), *, any_size: bool = False
+    ) -> dict[str, str]:
         """The blob id of each wanted path that begins with one of `under`, in order of path."""
         listed = self._sorted_paths
         spans = (listed[bisect_left(listed, start) : bisect_left(listed, f"{start}\U0010ffff")] for start in under)
@@ -114,7 +116,9 @@ class Tree:
                 target = targets[link].decode(errors="backslashreplace")
                 chosen[path] = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
         return {
-            path: self._blob(real) for path, real in chosen.items() if real in self._blobs and real not in self._links
+            path: self._blob(real, any_size)
+            for path, real in chosen.items()
+            if real in self._blobs and real not in self._links
         }
 
     def text_of(self, path: str) -> str | None:
@@ -122,17 +126,18 @@ class Tree:
         return files.text(path) if files.blobs else None
 
     def export(self, folder: Path) -> None:
-        """Write the tree into a folder, as plain files."""
-        for path, content in self.repo.blobs(self.files(bool)).items():
+        """Write the tree into a folder, as plain files. A library's tests may need data of any size."""
+        for path, content in self.repo.blobs(self.files(bool, any_size=True), any_size=True).items():
             if {"", ".", "..", ".git"} & set(path.lower().split("/")):
                 raise OpspecError(f"the path {path} would lead out of the tree")
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
 
-    def _blob(self, path: str) -> str:
+    def _blob(self, path: str, any_size: bool = False) -> str:
         if file := self._on_disk.pop(path, None):
             try:
-                check_size(path, file.lstat().st_size)
+                if not any_size:
+                    check_size(path, file.lstat().st_size)
                 content = os.fsencode(file.readlink()) if path in self._links else file.read_bytes()
             except OSError as error:
                 raise OpspecError(f"cannot read {path}: {error.strerror}") from error
@@ -185,7 +190,10 @@ class Files:
 def finder(words: Iterable[str]) -> Callable[[bytes], object]:
     """Says whether content holds any of the words, in one pass however many they are."""
     needles = [word.encode(errors="replace") for word in words]
-    return BytesAhoCorasick(needles).find_matches_as_indexes if all(needles) else lambda content: True
+    if not all(needles):
+        return lambda content: True
+    find = BytesAhoCorasick(needles).find_matches_as_indexes  # It lists every match, so a huge file would fill memory.
+    return lambda content: find(content) if len(content) < 1 << 20 else any(map(content.__contains__, needles))
 
 
 def _records(listing: bytes) -> list[str]:
