@@ -59,14 +59,19 @@ class Bench:
     tip: str
     commits: int
     scratch: Path
-    unit: float = 0  # T, in seconds.
 
     def row(self, title: str, *commands: Command, cache: Path | None = None) -> None:
-        runs = [measure(command, cache) for command in commands]
+        """T is timed between the runs, since a shared machine's speed drifts."""
+        importing = (self.paddle_python, "-c", "import paddle")
+        runs, units = [], [measure(importing)[0]]
+        for number, command in enumerate(commands):
+            runs.append(measure(command, cache))
+            if number % 10 == 0 or runs[-1][0] > 2:
+                units.append(measure(importing)[0])
+        unit = statistics.median([*units, measure(importing)[0]])
         seconds = sorted(run[0] for run in runs)
         median, tail = statistics.median(seconds), seconds[int(0.95 * (len(runs) - 1))]
-        self.unit = self.unit or median
-        cells = [f"{value:.2f} s, {value / self.unit:.2f} T" for value in (median, tail)]
+        cells = [f"{value:.2f} s, {value / unit:.2f} T" for value in (median, tail)]
         peak = max(run[1] for run in runs)
         click.echo(f"| {title} | {len(runs)} | {cells[0]} | {cells[1] if len(runs) >= 20 else ''} | {peak:.0f} MB |")
 
@@ -186,7 +191,6 @@ def main(
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(paddle, paddle_python, libraries, torch_python, tip, count, Path(scratch))
         click.echo("| Command | Runs | Median | 95th percentile | Peak memory |\n| --- | --- | --- | --- | --- |")
-        bench.row("`import paddle`", *[(paddle_python, "-c", "import paddle")] * (2 * REPEATS - 1))
         for name in only or SUITES:
             SUITES[name](bench)
 

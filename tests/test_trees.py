@@ -2,9 +2,12 @@
 
 import os
 import shlex
+import shutil
 
 import pytest
 
+from opspec.trees.repository import Repository
+from opspec.trees.tree import Tree
 from tests.paddle_sources import BACKWARD, CC, OPS, cpp_op, op
 from tests.support import Repo, opspec, report_of, summary
 
@@ -209,3 +212,18 @@ def test_a_damaged_blob(forked):
     file.chmod(0o600)
     file.write_bytes(file.read_bytes()[:-12])
     assert "or damaged" in error_of(forked, "main..feature")
+
+
+def test_a_tree_from_its_neighbour_equals_its_listing(repo):
+    (repo.path / "link").symlink_to("a")
+    first = repo.commit({"a": "1", "b/c": "2", "d": "3", "sub/e": "4"})
+    shutil.rmtree(repo.path / "b")
+    repo.write({"link": None, "d": None})
+    (repo.path / "d").symlink_to("b")
+    repo.write({"b": "5", "link/f": "6", "sub/e": "7"})
+    repo.git("add", "--all")
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{first},a")
+    repo.git("commit", "--quiet", "--message=change")
+    commits, opened = (first, repo.git("rev-parse", "HEAD")), Repository(repo.path / "sub")
+    for one, other in (commits, commits[::-1]):
+        assert Tree.of_commit(opened, one).at(other).files(bool) == Tree.of_commit(opened, other).files(bool)

@@ -1,5 +1,6 @@
 """The commands: parse, call, print. Each imports what it needs as it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -31,5 +32,6 @@ def main() -> None:
     gc.set_threshold(200_000, 50, 100)  # Syntax trees are many small objects that are in no cycle.
 
 
+atexit.register(gc.freeze)  # The system frees memory sooner than a last collection does.
 for command in (diff, generate, run, merge, post, waive, init, explain, demo):
     main.add_command(command)

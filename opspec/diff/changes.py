@@ -1,7 +1,8 @@
 """The kinds of change. They state facts; what each one means is for the rules to say."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from opspec.diff.families import Family
 from opspec.spec.model import Attr, Fault, Op, OpTestClass, Slot, Source, Unread, WhiteList
@@ -10,17 +11,15 @@ Side = Literal["input", "output", "attr"]
 Member = Slot | Attr
 
 
-class Change:
+class Change(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class OpAdded(Change):
+class OpAdded(Change, frozen=True):
     family: Family
 
 
-@dataclass(frozen=True)
-class OpRemoved(Change):
+class OpRemoved(Change, frozen=True):
     """One dialect lost the op, or calls it `successor` now."""
 
     family: Family
@@ -28,54 +27,46 @@ class OpRemoved(Change):
     successor: Op | None
 
 
-@dataclass(frozen=True)
-class OpChange(Change):
+class OpChange(Change, frozen=True):
     """A change within one dialect. `op` is the head's entry."""
 
     family: Family
     op: Op
 
 
-@dataclass(frozen=True)
-class GradChanged(OpChange):
+class GradChanged(OpChange, frozen=True):
     old: Op | None
 
 
-@dataclass(frozen=True)
-class InplaceRemoved(OpChange):
+class InplaceRemoved(OpChange, frozen=True):
     pair: tuple[str, str]
     key: tuple[str, str]
 
 
-@dataclass(frozen=True)
-class MemberAdded(OpChange):
+class MemberAdded(OpChange, frozen=True):
     side: Side
     new: Member
 
 
-@dataclass(frozen=True)
-class MemberRemoved(OpChange):
+class MemberRemoved(OpChange, frozen=True):
     side: Side
     old: Member
 
 
-@dataclass(frozen=True)
-class MemberChanged(OpChange):
+class MemberChanged(OpChange, frozen=True):
     side: Side
     old: Member
     new: Member
 
 
-@dataclass(frozen=True)
-class Reordered(OpChange):
+class Reordered(OpChange, frozen=True):
     side: Side
     old: tuple[Member, ...]
     new: tuple[Member, ...]
     moved: Member
 
 
-@dataclass(frozen=True)
-class OpTestChanged(Change):
+class OpTestChanged(Change, frozen=True):
     """A test class is new (`old` is None) or different. `family` is None where its op is not in the spec."""
 
     family: Family | None
@@ -85,16 +76,14 @@ class OpTestChanged(Change):
     has_backward: bool | None  # On the test's device; None where that is not known.
 
 
-@dataclass(frozen=True)
-class OpUntested(Change):
+class OpUntested(Change, frozen=True):
     """An op has a backward and no test of it. `lost` is the path and name of each test that it had."""
 
     family: Family
     lost: tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True)
-class KernelChanged(Change):
+class KernelChanged(Change, frozen=True):
     """The dtypes that a kernel takes on one device, before and after."""
 
     family: Family | None
@@ -107,8 +96,7 @@ class KernelChanged(Change):
     in_base: bool
 
 
-@dataclass(frozen=True)
-class KernelDtypes(Change):
+class KernelDtypes(Change, frozen=True):
     """What a kernel and its backward take on the CPU and the GPU together, before and after."""
 
     family: Family | None
@@ -118,54 +106,46 @@ class KernelDtypes(Change):
     source: Source | None
 
 
-@dataclass(frozen=True)
-class Listed(Change):
+class Listed(Change, frozen=True):
     family: Family | None
     listed: WhiteList
     entry: str
 
 
-@dataclass(frozen=True)
-class KeepsMore(OpChange):
+class KeepsMore(OpChange, frozen=True):
     slot: str
     key: str
 
 
-@dataclass(frozen=True)
-class Unversioned(OpChange):
+class Unversioned(OpChange, frozen=True):
     """The members that were added or changed while the op's checkpoints stayed as they were."""
 
     members: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class FaultAdded(Change):
+class FaultAdded(Change, frozen=True):
     family: Family
     device: str
     fault: Fault
     revision: str | None
 
 
-@dataclass(frozen=True)
-class UnreadTouched(Change):
+class UnreadTouched(Change, frozen=True):
     family: Family | None
     unread: Unread
 
 
-@dataclass(frozen=True)
-class UnreadMended(Change):
+class UnreadMended(Change, frozen=True):
     family: Family | None
     unread: Unread
 
 
-@dataclass(frozen=True)
-class PolicyLoosened(Change):
+class PolicyLoosened(Change, frozen=True):
     key: str
     how: str
     source: Source
 
 
-@dataclass(frozen=True)
-class WaiverUnused(Change):
+class WaiverUnused(Change, frozen=True):
     fingerprint: str
     source: Source

@@ -18,7 +18,7 @@ class Range:
     head: Tree
 
     def text_at_tip(self, path: str) -> str | None:
-        return self.base.text_of(path) if self.tip == self.base.revision else text_at(self.base.repo, self.tip, path)
+        return (self.base if self.tip == self.base.revision else self.base.at(self.tip)).text_of(path)
 
 
 def resolve_revision(repo: Repository, revision: str | None) -> Tree:
@@ -45,9 +45,10 @@ def resolve_range(repo: Repository, text: str, *, merge_base: bool = True, stage
     base = tip
     if merge_base:
         base = repo.ask("merge-base", tip, head) or _no_merge_base(repo, base_name, head_name or "HEAD")
+    before = Tree.of_commit(repo, base)
     if head_name:
-        return Range(tip, Tree.of_commit(repo, base), Tree.of_commit(repo, head))
-    return Range(tip, Tree.of_commit(repo, base), Tree.of_index(repo) if staged else Tree.of_work_tree(repo))
+        return Range(tip, before, before.at(head))
+    return Range(tip, before, Tree.of_index(repo) if staged else Tree.of_work_tree(repo))
 
 
 def text_at(repo: Repository, commit: str, path: str) -> str | None:

@@ -41,6 +41,18 @@ class Tree:
         tree._links = {record[tab + 1 :] for record in records if record[1] == "2"}
         return tree
 
+    def at(self, commit: str) -> "Tree":
+        """Another commit's tree, from this commit's. That is quicker than listing it."""
+        tree = Tree(self.repo, commit)
+        tree._blobs, tree._links = dict(self._blobs), set(self._links)
+        records = _records(self.repo.run("diff-tree", "-r", "-z", "--no-renames", self.revision, commit))
+        for facts, path in zip(records[::2], records[1::2], strict=True):
+            _, mode, _, blob, status = facts.split()
+            tree._remove(path)
+            if status != "D":
+                tree._add(path, mode, blob)
+        return tree
+
     @classmethod
     def of_index(cls, repo: Repository) -> "Tree":
         tree = cls(repo, "index")
@@ -55,8 +67,7 @@ class Tree:
         tree._add_index()
         for raw in _list_files(repo, "--modified", "--others", "--exclude-standard").split(b"\0")[:-1]:
             path, file = _records(raw + b"\0")[0], _top(repo) / os.fsdecode(raw)
-            tree._blobs.pop(path, None)
-            tree._links.discard(path)
+            tree._remove(path)
             if file.is_symlink() or file.is_file():
                 tree._add(path, _LINK if file.is_symlink() else "", "")
                 tree._on_disk[path] = file
@@ -67,6 +78,10 @@ class Tree:
             self._blobs[path] = blob
         if mode == _LINK:
             self._links.add(path)
+
+    def _remove(self, path: str) -> None:
+        self._blobs.pop(path, None)
+        self._links.discard(path)
 
     def _add_index(self) -> list[str]:
         """Take in the index, and return its unmerged paths."""
