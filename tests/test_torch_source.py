@@ -235,3 +235,9 @@ def test_any_schema_is_read_or_refused(arguments, returns):
     with contextlib.suppress(Unreadable):
         op = parse_schema(f"f({' '.join(arguments)}) -> {' '.join(returns)}", "lib")
         assert sorted(member.position for member in (*op.inputs, *op.attrs)) == list(range(len(op.inputs + op.attrs)))
+
+
+def test_a_function_class_on_one_line_excuses_nothing_after_it(repo):
+    function = "class Other : public torch::autograd::Function<Other> { int n; };\n"
+    block = 'TORCH_LIBRARY(lib, m) {\n  m.def("blend(Tensor x) -> Tensor");\n}\n'
+    assert repo.read({"ops.cpp": function + block})["default_grad_ops"] == ["lib::blend"]

@@ -21,7 +21,8 @@ _INDICES = re.compile(
 )
 _FUNCTION = re.compile(r"class (\w+)\(\s*[\w.]*Function\b")
 _CPP_FUNCTION = re.compile(
-    r"^( *)(?:class|struct) \w++[^;{]{0,400}\bFunction<[^;{]{0,400}+\{.*?(?:^\1\};|\Z)", re.MULTILINE | re.DOTALL
+    r"^( *)(?:class|struct) \w++[^;{]{0,400}\bFunction<[^;{]{0,400}+\{(?:(?!^\1(?:class|struct) ).)*?^\1\};",
+    re.MULTILINE | re.DOTALL,
 )
 _CPP_TEST = re.compile(r"^TEST\w*\((\w+).*?(?:^\}|\Z)", re.MULTILINE | re.DOTALL)
 _MOST_OPS_OF_A_WRAPPER = 4  # A test of a function that leads to more is no test of any one of them.
