@@ -143,15 +143,18 @@ def _add_remaining_tests(base: Revision, head: Revision, selection: Selection, u
 def _places_to_look(base: Revision, head: Revision, family: Family) -> Iterator[Selection]:
     """Every file that may test an op on either side, the likeliest first."""
 
+    def is_named(path: str) -> bool:
+        return any(name in path for name in family.names)
+
     def likeliest(paths: Iterable[str]) -> list[str]:
-        return sorted(set(paths), key=lambda path: (not any(n in path for n in family.names), len(path), path))
+        return sorted(set(paths), key=lambda path: (not is_named(path), len(path), path))
 
     sides, names = (base, head), set(family.names)
     quoted = [f"{quote}{name}{quote}" for name in names for quote in "'\""]
-    for path in likeliest(head.tests.files.only(re.compile("|".join(map(re.escape, names))).search).mentioning(quoted)):
-        yield Selection(test_files={path})
+    named = likeliest(head.tests.files.only(is_named).mentioning(quoted))  # These need no search of all tests.
+    yield from (Selection(test_files={path}) for path in named)
     quoting = likeliest(path for side in sides for path in side.tests.files.mentioning(quoted))
-    yield from (Selection(test_files={path}) for path in quoting)
+    yield from (Selection(test_files={path}) for path in quoting if path not in named)
     for side in sides:
         files = side.tests.files
         spellings = side.api_tests.spellings(side.named(names))

@@ -247,9 +247,8 @@ def _parameters(function: Function, arguments: list[object], keywords: dict[str,
         return {signature.args[0].arg: arguments[0]}
     ordered = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
     names = [*ordered, *(parameter.arg for parameter in signature.kwonlyargs)]
-    defaults = (
-        {} if keywords and str(OPAQUE) in keywords else function.defaults
-    )  # An unknown `**` may give any of them.
+    # An unknown `**` may give any of them.
+    defaults = {} if keywords and str(OPAQUE) in keywords else function.defaults
     bound = {name: keywords.get(name, defaults.get(name, OPAQUE)) for name in names}
     bound.update(zip(ordered, arguments, strict=False))
     if signature.vararg:

@@ -32,10 +32,8 @@ _AROUND_A_STRING = {
     "(",
     ")",
 }
-_JINJA, _HOLE = (
-    re.compile(r"\{%(?:(?!\{%).)*?%\}|\{#(?:(?!\{#).)*?#\}|\{\{(?:(?!\{\{).)*?\}\}", re.DOTALL),
-    "template_hole_",
-)
+_JINJA = re.compile(r"\{%(?:(?!\{%).)*?%\}|\{#(?:(?!\{#).)*?#\}|\{\{(?:(?!\{\{).)*?\}\}", re.DOTALL)
+_HOLE = "template_hole_"
 
 
 class Macros:

@@ -35,11 +35,13 @@ def _calls(names: Iterable[str]) -> Callable[[str], bool]:
     return lambda code: any(not at or not f"_{code[at - 1]}".isidentifier() for _, at, _ in find(code, True))
 
 
+_registers = _calls(_REGISTRARS)
+
+
 @lru_cache(maxsize=1024)
 def _helpers_in(path: str, text: str) -> list[tuple[str, str]]:
-    registers = _calls(_REGISTRARS)
-    blocks = outline(path, text) if registers(text) else ()
-    names = [block.name for block in blocks if registers(_TOP_DECORATOR.sub("", block.code))]
+    blocks = outline(path, text) if _registers(text) else ()
+    names = [block.name for block in blocks if _registers(_TOP_DECORATOR.sub("", block.code))]
     return [(name, text) for name in (*names, *_LIBRARY.findall(text))]
 
 
